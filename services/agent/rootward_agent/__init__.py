@@ -1,0 +1,1 @@
+"""Runs agents: their loop, method, tools, sandboxes and subagents."""

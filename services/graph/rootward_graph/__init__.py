@@ -1,0 +1,1 @@
+"""Stores snapshots of symbols and edges, and traverses them."""

@@ -1,0 +1,1 @@
+"""The only caller of models: chat, embeddings, descriptions and tags."""

@@ -1,0 +1,1 @@
+"""Text and vector indexes, and the ranking for search and locate."""
