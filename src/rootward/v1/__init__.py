@@ -1,0 +1,1 @@
+"""Generated from protos/rootward/v1. Do not edit."""

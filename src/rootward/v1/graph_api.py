@@ -1,0 +1,48 @@
+# Generated from rootward/v1/graph.proto by tools/generate.py. Do not edit.
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+from rootward.v1 import graph_pb2 as pb
+
+
+class GraphService(Protocol):
+    """Stores snapshots of symbols and edges, and answers questions about them. Wherever a request has a `symbol`, it takes an id or any name that fits only one symbol; an ambiguous name is refused with its candidates."""
+
+    async def begin_snapshot(self, request: pb.BeginSnapshotRequest, /) -> pb.BeginSnapshotResponse:
+        """Opens the next snapshot of a line as a draft, and discards any earlier draft."""
+
+    async def write_units(self, request: pb.WriteUnitsRequest, /) -> pb.WriteUnitsResponse:
+        """Adds, replaces and removes units of a draft."""
+
+    async def publish_snapshot(self, request: pb.PublishSnapshotRequest, /) -> pb.PublishSnapshotResponse:
+        """Makes a draft the line's head."""
+
+    async def delete_graph(self, request: pb.DeleteGraphRequest, /) -> pb.DeleteGraphResponse:
+        """Removes a repository, with all its lines."""
+
+    def list_units(self, request: pb.ListUnitsRequest, /) -> AsyncIterator[pb.ListUnitsResponse]:
+        """Lists a snapshot's units without their text, symbols or edges."""
+
+    async def get_snapshot(self, request: pb.GetSnapshotRequest, /) -> pb.GetSnapshotResponse:
+        """Describes a snapshot, and so pins a scope that names a line's head."""
+
+    async def get_symbol(self, request: pb.GetSymbolRequest, /) -> pb.GetSymbolResponse:
+        """Finds one symbol and its code."""
+
+    def list_symbols(self, request: pb.ListSymbolsRequest, /) -> AsyncIterator[pb.ListSymbolsResponse]:
+        """Streams the symbols that pass every filter given, by path and line."""
+
+    def list_edges(self, request: pb.ListEdgesRequest, /) -> AsyncIterator[pb.ListEdgesResponse]:
+        """Streams the edges that pass every filter given."""
+
+    async def read_file(self, request: pb.ReadFileRequest, /) -> pb.ReadFileResponse:
+        """Reads a file as it was in the snapshot."""
+
+    async def get_neighbours(self, request: pb.GetNeighboursRequest, /) -> pb.GetNeighboursResponse:
+        """Lists what is one edge away from a symbol."""
+
+    async def traverse(self, request: pb.TraverseRequest, /) -> pb.TraverseResponse:
+        """Follows edges from a symbol, breadth first."""
+
+    async def get_impact(self, request: pb.GetImpactRequest, /) -> pb.GetImpactResponse:
+        """Finds the callers, endpoints and tests that a change can affect."""

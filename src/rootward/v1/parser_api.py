@@ -1,0 +1,21 @@
+# Generated from rootward/v1/parser.proto by tools/generate.py. Do not edit.
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+from rootward.v1 import parser_pb2 as pb
+
+
+class ParserService(Protocol):
+    """Turns a checkout into symbols and edges, and publishes them as a snapshot."""
+
+    def index(self, request: pb.IndexRequest, /) -> AsyncIterator[pb.IndexResponse]:
+        """Brings a line up to date. The last message holds the result."""
+
+    def read_archive(self, request: pb.ReadArchiveRequest, /) -> AsyncIterator[pb.ReadArchiveResponse]:
+        """Streams a snapshot of a URL or an upload as a gzipped tar: every file, and no git history."""
+
+    async def check_syntax(self, request: pb.CheckSyntaxRequest, /) -> pb.CheckSyntaxResponse:
+        """Lists the syntax errors of a text in any indexed language."""
+
+    async def delete_checkout(self, request: pb.DeleteCheckoutRequest, /) -> pb.DeleteCheckoutResponse:
+        """Forgets a repository's checkouts, archives and cached facts."""

@@ -1,0 +1,100 @@
+"""Generate src/rootward/v1 from the protos, or with --check, fail if it is out of date.
+
+Beside protoc's messages, each service gets a `Protocol` in `<name>_api.py`: what its class
+implements and what its callers hold, whichever transport lies between them.
+"""
+
+import filecmp
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.resources import files
+from pathlib import Path
+
+from google.api import annotations_pb2
+from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
+
+ROOT = Path(__file__).resolve().parent.parent
+TARGET = ROOT / "src/rootward/v1"
+IMPORTS = ROOT / "build/protos"
+SERVICES, METHODS = 6, 2  # field numbers, by which descriptors locate comments
+
+
+def copy_imports() -> None:
+    (IMPORTS / "google/api").mkdir(parents=True, exist_ok=True)
+    for name in ("annotations.proto", "http.proto"):
+        shutil.copy(Path(annotations_pb2.__file__).with_name(name), IMPORTS / "google/api")
+
+
+def protocol(file: FileDescriptorProto) -> str:
+    comments = {
+        tuple(place.path): " ".join(place.leading_comments.split())
+        for place in file.source_code_info.location
+    }
+    (service,) = file.service
+    streams = any(method.server_streaming for method in service.method)
+    lines = [
+        f"# Generated from {file.name} by tools/generate.py. Do not edit.",
+        *(["from collections.abc import AsyncIterator"] if streams else []),
+        "from typing import Protocol",
+        "",
+        f"from rootward.v1 import {Path(file.name).stem}_pb2 as pb",
+        "",
+        "",
+        f"class {service.name}(Protocol):",
+        f'    """{comments[SERVICES, 0]}"""',
+    ]
+    for number, method in enumerate(service.method):
+        name = re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()
+        takes, gives = (f"pb.{t.split('.')[-1]}" for t in (method.input_type, method.output_type))
+        head = f"def {name}(self, request: {takes}, /)"
+        lines += [
+            "",
+            f"    {head} -> AsyncIterator[{gives}]:"
+            if method.server_streaming
+            else f"    async {head} -> {gives}:",
+            f'        """{comments[SERVICES, 0, METHODS, number]}"""',
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def generate(out: Path) -> Path:
+    descriptors = out / "descriptors.binpb"
+    subprocess.run(
+        [
+            *(sys.executable, "-m", "grpc_tools.protoc"),
+            *(f"-I{path}" for path in (ROOT / "protos", IMPORTS, files("grpc_tools") / "_proto")),
+            f"--plugin=protoc-gen-mypy={Path(sys.executable).with_name('protoc-gen-mypy')}",
+            *(f"--python_out={out}", f"--mypy_out=quiet:{out}"),
+            *(f"--descriptor_set_out={descriptors}", "--include_source_info"),
+            *sorted(map(str, (ROOT / "protos/rootward/v1").glob("*.proto"))),
+        ],
+        check=True,
+    )
+    package = out / "rootward/v1"
+    (package / "__init__.py").write_text('"""Generated from protos/rootward/v1. Do not edit."""\n')
+    for file in FileDescriptorSet.FromString(descriptors.read_bytes()).file:
+        if file.service:
+            (package / f"{Path(file.name).stem}_api.py").write_text(protocol(file))
+    return package
+
+
+def main(check: bool) -> None:
+    copy_imports()
+    with tempfile.TemporaryDirectory() as scratch:
+        fresh = generate(Path(scratch))
+        names = {path.name for folder in (fresh, TARGET) for path in folder.glob("*.*")}
+        _, changed, missing = filecmp.cmpfiles(fresh, TARGET, sorted(names), shallow=False)
+        if check and (stale := changed + missing):
+            raise SystemExit(f"Out of date: {', '.join(stale)}. Run `make generate`.")
+        for name in changed + missing:
+            if (fresh / name).exists():
+                shutil.copy(fresh / name, TARGET)
+            else:
+                (TARGET / name).unlink()
+
+
+if __name__ == "__main__":
+    main(check="--check" in sys.argv)
