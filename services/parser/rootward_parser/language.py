@@ -1,0 +1,91 @@
+"""What a language provides, and the view of the repository that it links against.
+
+After an edit, only the files that read something that changed are linked again. That equals a
+rebuild as long as a language keeps two rules:
+
+- It learns about other files through `Project` alone, and keeps what it learns in `remember` or
+  between `begin` and `end`, never in a cache of its own.
+- An answer never depends on which files were linked before, or on the order of a set.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeVar
+
+from tree_sitter import Tree
+
+from rootward_parser.facts import FileFacts, Link
+
+T = TypeVar("T")
+
+
+class Published(NamedTuple):
+    path: str
+    value: bytes
+
+
+class Reads(Protocol):
+    """What some piece of work read. Only the project looks inside."""
+
+
+class Project(Protocol):
+    """Every read is recorded for the file being linked, also one that finds nothing."""
+
+    def lookup(self, key: str) -> Sequence[Published]:
+        """What files published under a key, in order of path."""
+
+    def has_file(self, path: str) -> bool: ...
+
+    def entries(self, folder: str) -> Sequence[str]:
+        """The sorted names in a folder (the root is ""); a folder's name ends with a slash."""
+
+    def read(self, path: str) -> str | None:
+        """The text of a file such as tsconfig.json or go.mod."""
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once for all files; each file that asks depends on what `compute` read."""
+
+    def begin(self) -> None:
+        """Start to collect reads, for a cache that `remember` is too simple for. Calls nest."""
+
+    def end(self) -> Reads:
+        """The reads since the matching `begin`. They count for the enclosing work too."""
+
+    def replay(self, reads: Reads) -> None:
+        """Count those reads again, on using what was computed from them."""
+
+
+class Linker(Protocol):
+    """Lives for one pass over a repository."""
+
+    def link(self, path: str, facts: FileFacts) -> Iterable[Link]:
+        """The file's edges, apart from `contains`."""
+
+    def resolve(self, path: str, facts: FileFacts, scope: str, name: str) -> str | None:
+        """What a dotted name means inside the definition `scope` ("" for the top of the file).
+
+        The id of a definition or file, or `external:` and a library's own qualified name for it.
+        """
+
+
+class Language(Protocol):
+    @property
+    def name(self) -> str:
+        """Lower case, as in `Symbol.language`."""
+
+    @property
+    def grammars(self) -> Mapping[str, str]:
+        """The tree-sitter grammar for each suffix, as in `{".py": "python"}`."""
+
+    def extract(self, tree: Tree, source: bytes, grammar: str) -> FileFacts:
+        """`source` is UTF-8. The tree may hold errors: keep what parsed."""
+
+    def publish(self, path: str, facts: FileFacts) -> Mapping[str, bytes]:
+        """What other files may look up. Keys start with a prefix of the language's own.
+
+        Values hold no line numbers, so that an edit that only moves code changes none.
+        """
+
+    def linker(self, project: Project) -> Linker: ...
+
+    def is_test(self, path: str) -> bool:
+        """Whether the language's conventions make this a file of tests."""

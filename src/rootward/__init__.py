@@ -1,0 +1,1 @@
+"""The kernel that every Rootward service shares, and the public Python client."""

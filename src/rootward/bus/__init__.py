@@ -1,0 +1,120 @@
+"""State that services share: records, streams, blobs, locks and jobs.
+
+Everything is named by a key, `tenant.kind.id` with as many further parts as it needs.
+"""
+
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from rootward.errors import Code, RootwardError
+
+VALUE_LIMIT = 64 << 20
+"""The most bytes in one record, entry, blob or job."""
+
+
+def key(*parts: str) -> str:
+    """Join the parts of a key, escaping whatever could let one part pose as several."""
+    return ".".join(re.sub(r"[^A-Za-z0-9_-]+", _escape, part) or "=" for part in parts)
+
+
+def _escape(match: re.Match[str]) -> str:
+    return "".join(f"={byte:02X}" for byte in match[0].encode(errors="surrogateescape"))
+
+
+def conflict(name: str) -> RootwardError:
+    return RootwardError(Code.CONFLICT, f"Someone else changed {name} meanwhile; try again.")
+
+
+def busy(name: str) -> RootwardError:
+    return RootwardError(Code.CONFLICT, f"Someone else is working on {name}; wait.", "locked")
+
+
+def checked(value: bytes) -> bytes:
+    if len(value) > VALUE_LIMIT:
+        message = f"{len(value):,} bytes are over the limit of {VALUE_LIMIT:,}; store less at once."
+        raise RootwardError(Code.INVALID, message)
+    return value
+
+
+class Record(NamedTuple):
+    key: str
+    value: bytes
+    revision: int
+
+
+class Entry(NamedTuple):
+    sequence: int
+    """From 1, without gaps."""
+    value: bytes
+
+
+class Records(Protocol):
+    """Users' data by key."""
+
+    async def get(self, key: str) -> Record | None: ...
+
+    async def get_many(self, keys: Sequence[str]) -> dict[str, bytes]: ...
+
+    async def put(self, key: str, value: bytes, expected: int | None = None) -> int:
+        """Store a value and return its revision.
+
+        With `expected`, raise a conflict unless that is the revision now; 0 stands for no record.
+        """
+
+    async def put_many(self, values: Mapping[str, bytes]) -> None: ...
+
+    async def scan(self, prefix: str, after: str = "", limit: int = 1000) -> list[Record]:
+        """The records whose keys continue `prefix` with further parts, in order of key."""
+
+    async def delete(self, key: str) -> None: ...
+
+    async def delete_under(self, prefix: str) -> None: ...
+
+
+class Streams(Protocol):
+    """Users' data that has an order: append-only logs."""
+
+    async def append(self, key: str, value: bytes, expected: int | None = None) -> int:
+        """Add an entry and return its number.
+
+        With `expected`, raise a conflict unless that is the last number now; 0 for no entries.
+        """
+
+    async def read(self, key: str, after: int = 0, limit: int = 1000) -> list[Entry]: ...
+
+    def follow(self, key: str, after: int = 0) -> AsyncIterator[Entry]:
+        """Every entry after `after`, and then each new one, without end."""
+
+    async def delete(self, key: str) -> None: ...
+
+
+class Blobs(Protocol):
+    """Derived data by key. It can be made again, so an upgrade may drop it."""
+
+    async def get_many(self, keys: Sequence[str]) -> dict[str, bytes]: ...
+
+    async def put_many(self, values: Mapping[str, bytes]) -> None: ...
+
+    async def delete_many(self, keys: Sequence[str]) -> None: ...
+
+    async def delete_under(self, prefix: str) -> None: ...
+
+
+class Locks(Protocol):
+    """Locks across processes, which a holder's death releases."""
+
+    def hold(self, key: str, *, wait: bool = True) -> AbstractAsyncContextManager[None]:
+        """Without `wait`, raise a conflict with the reason `locked` if it is held."""
+
+    async def is_held(self, key: str) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Bus:
+    records: Records
+    streams: Streams
+    blobs: Blobs
+    locks: Locks

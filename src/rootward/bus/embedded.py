@@ -1,0 +1,187 @@
+"""The bus on one machine: two SQLite files and a folder of lock files."""
+
+import asyncio
+import fcntl
+import hashlib
+import json
+import sqlite3
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+from weakref import WeakValueDictionary
+
+from rootward.bus import Bus, Entry, Record, busy, checked, conflict
+from rootward.sqlite import Database
+
+POLL_SECONDS = 0.1
+"""How soon a change by another process is noticed."""
+
+_DATA = """
+CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL, revision INTEGER NOT NULL);
+CREATE TABLE revision (last INTEGER NOT NULL);
+INSERT INTO revision VALUES (0);
+CREATE TABLE entries (
+    key TEXT, sequence INTEGER, value BLOB NOT NULL, PRIMARY KEY (key, sequence)
+)
+"""
+_BLOBS = "CREATE TABLE blobs (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
+_AMONG = "key IN (SELECT value FROM json_each(?))"
+# A slash is the character after the dot.
+_UNDER = "key > ?1 || '.' AND key < ?1 || '/'"
+
+
+def embedded_bus(home: Path, resources: AsyncExitStack) -> Bus:
+    data = Database(home / "data.db", _DATA, version=1, derived=False)
+    blobs = Database(home / "index/blobs.db", _BLOBS, version=1, derived=True)
+    resources.callback(data.close)
+    resources.callback(blobs.close)
+    return Bus(SqliteRecords(data), SqliteStreams(data), SqliteBlobs(blobs), FileLocks(home))
+
+
+class _Table:
+    def __init__(self, database: Database, table: str) -> None:
+        self._database = database
+        self._table = table
+
+    async def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
+        query = f"SELECT key, value FROM {self._table} WHERE {_AMONG}"
+        return await self._database.read(lambda db: dict(db.execute(query, (json.dumps(keys),))))
+
+    async def delete_many(self, keys: Sequence[str]) -> None:
+        await self._delete(_AMONG, json.dumps(keys))
+
+    async def delete_under(self, prefix: str) -> None:
+        await self._delete(_UNDER, prefix)
+
+    async def _delete(self, condition: str, argument: str) -> None:
+        query = f"DELETE FROM {self._table} WHERE {condition}"
+        await self._database.write(lambda db: db.execute(query, (argument,)).rowcount)
+
+
+class SqliteBlobs(_Table):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, "blobs")
+
+    async def put_many(self, values: Mapping[str, bytes]) -> None:
+        rows = [(key, checked(value)) for key, value in values.items()]
+        query = "INSERT OR REPLACE INTO blobs VALUES (?, ?)"
+        await self._database.write(lambda db: db.executemany(query, rows).rowcount)
+
+
+class SqliteRecords(_Table):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database, "records")
+
+    async def get(self, key: str) -> Record | None:
+        query = "SELECT * FROM records WHERE key = ?"
+        row = await self._database.read(lambda db: db.execute(query, (key,)).fetchone())
+        return Record(*row) if row else None
+
+    async def put(self, key: str, value: bytes, expected: int | None = None) -> int:
+        def change(db: sqlite3.Connection) -> int:
+            row = db.execute("SELECT revision FROM records WHERE key = ?", (key,)).fetchone()
+            if expected is not None and expected != (row[0] if row else 0):
+                raise conflict(key)
+            return self._store(db, {key: value})
+
+        return await self._database.write(change)
+
+    async def put_many(self, values: Mapping[str, bytes]) -> None:
+        await self._database.write(lambda db: self._store(db, values))
+
+    @staticmethod
+    def _store(db: sqlite3.Connection, values: Mapping[str, bytes]) -> int:
+        # One counter for all keys, so that a key deleted and made again never repeats a revision.
+        db.execute("UPDATE revision SET last = last + 1")
+        (revision,) = db.execute("SELECT last FROM revision").fetchone()
+        rows = [(key, checked(value), revision) for key, value in values.items()]
+        db.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", rows)
+        return int(revision)
+
+    async def scan(self, prefix: str, after: str = "", limit: int = 1000) -> list[Record]:
+        query = f"SELECT * FROM records WHERE {_UNDER} AND key > ?2 ORDER BY key LIMIT ?3"
+        return await self._database.read(
+            lambda db: [Record(*row) for row in db.execute(query, (prefix, after, limit))]
+        )
+
+    async def delete(self, key: str) -> None:
+        await self.delete_many([key])
+
+
+class SqliteStreams:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._grown: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+
+    async def append(self, key: str, value: bytes, expected: int | None = None) -> int:
+        def change(db: sqlite3.Connection) -> int:
+            query = "SELECT coalesce(max(sequence), 0) FROM entries WHERE key = ?"
+            last: int = db.execute(query, (key,)).fetchone()[0]
+            if expected is not None and expected != last:
+                raise conflict(key)
+            db.execute("INSERT INTO entries VALUES (?, ?, ?)", (key, last + 1, checked(value)))
+            return last + 1
+
+        sequence = await self._database.write(change)
+        if grown := self._grown.pop(key, None):
+            grown.set()
+        return sequence
+
+    async def read(self, key: str, after: int = 0, limit: int = 1000) -> list[Entry]:
+        query = """SELECT sequence, value FROM entries WHERE key = ? AND sequence > ?
+                   ORDER BY sequence LIMIT ?"""
+        return await self._database.read(
+            lambda db: [Entry(*row) for row in db.execute(query, (key, after, limit))]
+        )
+
+    async def follow(self, key: str, after: int = 0) -> AsyncIterator[Entry]:
+        while True:
+            grown = self._grown.setdefault(key, asyncio.Event())
+            entries = await self.read(key, after)
+            for entry in entries:
+                after = entry.sequence
+                yield entry
+            if not entries:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(POLL_SECONDS):
+                        await grown.wait()
+
+    async def delete(self, key: str) -> None:
+        query = "DELETE FROM entries WHERE key = ?"
+        await self._database.write(lambda db: db.execute(query, (key,)).rowcount)
+
+
+class FileLocks:
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "locks"
+
+    @asynccontextmanager
+    async def hold(self, key: str, *, wait: bool = True) -> AsyncIterator[None]:
+        with self._open(key) as file:
+            while not _take(file, fcntl.LOCK_EX):
+                # A shared lock that can be had means that the other party was only looking.
+                if not wait and await self.is_held(key):
+                    raise busy(key)
+                await asyncio.sleep(POLL_SECONDS / 4)
+            try:
+                yield
+            finally:
+                # Closing alone would leave it held by a forked child that has the descriptor.
+                fcntl.flock(file, fcntl.LOCK_UN)
+
+    async def is_held(self, key: str) -> bool:
+        with self._open(key) as file:
+            return not _take(file, fcntl.LOCK_SH)
+
+    def _open(self, key: str) -> IO[str]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return (self._folder / hashlib.sha256(key.encode()).hexdigest()[:32]).open("w")
+
+
+def _take(file: IO[str], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,27 @@
+"""Settings: read once, then passed in.
+
+A setting `url` in the section `llm` is `[llm] url` in the file and `ROOTWARD_LLM_URL` in the
+environment.
+"""
+
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from rootward.config.agent import AgentSettings
+from rootward.config.index import IndexSettings
+from rootward.config.models import EmbedSettings, EnrichSettings, LlmSettings
+from rootward.config.sandbox import SandboxSettings
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    home: Path
+    """The folder of all local state."""
+    environment: dict[str, str] = field(default_factory=dict)
+    """The variables that Rootward started with, for finding and running other programs."""
+    llm: LlmSettings = LlmSettings()
+    embed: EmbedSettings = EmbedSettings()
+    enrich: EnrichSettings = EnrichSettings()
+    index: IndexSettings = IndexSettings()
+    agent: AgentSettings = AgentSettings()
+    sandbox: SandboxSettings = field(default_factory=SandboxSettings)

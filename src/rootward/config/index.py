@@ -1,0 +1,7 @@
+"""Settings of indexing."""
+
+from msgspec import Struct
+
+
+class IndexSettings(Struct, frozen=True, kw_only=True):
+    pass

@@ -1,0 +1,51 @@
+"""What surrounds every call to a service, whichever transport brought it."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Any
+
+from google.protobuf.message import Message
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.batches import MESSAGE_LIMIT
+from rootward.rpc.methods import Handler, Method
+
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
+"""What a tenant or a repository may be called."""
+
+
+def wrap(service: object) -> Handler:
+    async def handle(method: Method, request: Message) -> AsyncIterator[Message]:
+        validate(request)
+        answer = getattr(service, method.name)(request)
+        if not method.streams:
+            yield _sized(await answer, Code.INTERNAL)
+            return
+        async with aclosing(answer):
+            async for response in answer:
+                yield _sized(response, Code.INTERNAL)
+
+    return handle
+
+
+def validate(request: Any) -> None:
+    _sized(request, Code.INVALID)
+    if "scope" not in request.DESCRIPTOR.fields_by_name:
+        return
+    scope = request.scope
+    for what, name in (("tenant", scope.tenant), ("repository", scope.repository or "any")):
+        if not NAME.fullmatch(name):
+            message = f"A {what} is named with up to 100 letters, digits, `-` and `_`; correct it."
+            raise RootwardError(Code.INVALID, message)
+
+
+def _sized(message: Message, code: Code) -> Message:
+    # Checked in process too, so that nothing works on a laptop and fails on a cluster.
+    if (size := message.ByteSize()) > MESSAGE_LIMIT:
+        name = message.DESCRIPTOR.name
+        text = (
+            f"A {name} of {size:,} bytes is over the limit of {MESSAGE_LIMIT:,}; make it smaller."
+        )
+        raise RootwardError(code, text, "too_large")
+    return message

@@ -1,0 +1,27 @@
+"""What code reports about itself. This base class reports nothing and imports nothing."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+Value = str | int | float | bool
+
+
+class Span:
+    def set(self, attributes: Mapping[str, Value]) -> None:
+        """Add attributes, named as in OpenTelemetry's conventions."""
+
+    def content(self, name: str, text: str) -> None:
+        """Add a prompt, code or output, which is dropped unless the operator opted in."""
+
+
+class Telemetry:
+    @contextmanager
+    def span(self, name: str, attributes: Mapping[str, Value] | None = None) -> Iterator[Span]:
+        """Time a piece of work. Don't `yield` inside it: a generator's caller would inherit it."""
+        yield Span()
+
+    def count(self, name: str, amount: float = 1, **labels: str) -> None:
+        """Add to the counter `rootward_<name>_total`. A name always takes the same labels."""
+
+    def observe(self, name: str, value: float, **labels: str) -> None:
+        """Add to the histogram `rootward_<name>`, whose name ends with its unit."""

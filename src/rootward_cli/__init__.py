@@ -1,0 +1,1 @@
+"""The `rootward` command, and the one place that wires the services together."""

@@ -1,0 +1,100 @@
+"""The entry point: finds the command, and turns every failure into a sentence and a status."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from rootward.errors import RootwardError
+
+# By heading in the help: each command, and the module under `commands` that defines it.
+COMMANDS = {
+    "Fix bugs": {"fix": "fix", "locate": "locate", "runs": "runs", "swebench": "swebench"},
+    "Find code": {
+        "index": "index",
+        "search": "search",
+        "similar": "search",
+        "show": "symbols",
+        "outline": "symbols",
+        "enrich": "enrich",
+    },
+    "Follow the graph": {
+        "callers": "neighbours",
+        "callees": "neighbours",
+        "neighbours": "neighbours",
+        "tree": "traversals",
+        "call-graph": "traversals",
+        "path": "traversals",
+        "origins": "traversals",
+        "impact": "impact",
+        "explain": "explain",
+        "entry-points": "architecture",
+        "clusters": "architecture",
+        "export": "export",
+    },
+    "Set up": {"doctor": "doctor"},
+}
+MODULES = {name: module for section in COMMANDS.values() for name, module in section.items()}
+
+
+class Commands(click.Group):
+    """Imports a command only when it is run: start-up is most of a query's time."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        module = import_module(f"rootward_cli.commands.{MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, MODULES))
+        for heading, names in COMMANDS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(n.ljust(width), c.get_short_help_str(80)) for n, c in commands if c]
+                )
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="rootward", message="rootward %(version)s")
+def rootward() -> None:
+    """Take a bug report to its root cause and a verified patch."""
+
+
+def main() -> None:
+    try:
+        status = rootward.main(prog_name="rootward", standalone_mode=False)
+        sys.stdout.flush()
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        status = 0
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        remedy = f" See `{context.command_path} --help`." if context else ""
+        status = _fail(error.format_message() + remedy, 2)
+    except RootwardError as error:
+        status = _fail(error.message, error.exit_status)
+    except click.Abort:
+        status = 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 0
+    except Exception as error:
+        if os.environ.get("ROOTWARD_DEBUG"):
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        status = _fail(f"Rootward failed ({cause}); set ROOTWARD_DEBUG=1 for the traceback.", 1)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> int:
+    from rootward_cli.output import printable
+
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(message)}", err=True)
+    return status
