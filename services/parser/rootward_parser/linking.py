@@ -1,0 +1,49 @@
+"""One pass of linking: from a file's facts to its symbols and edges."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rootward_parser import behaviours
+from rootward_parser.extraction import Extracted
+from rootward_parser.facts import Definition, Link
+from rootward_parser.language import Linker, Project
+from rootward_parser.languages import language_for, suffix_of
+
+
+class LinkedFile(NamedTuple):
+    definitions: Sequence[Definition] = ()
+    links: Sequence[Link] = ()
+    language: str = ""
+    docstring: str = ""
+    is_test: bool = False
+
+
+def publications(path: str, extracted: Extracted) -> Mapping[str, bytes]:
+    published = language_for(suffix_of(path)).publish(path, extracted.facts)
+    if extracted.behaviours:
+        return {**published, **behaviours.publish(path, extracted.facts, extracted.behaviours)}
+    return published
+
+
+class LinkPass:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._linkers: dict[str, Linker] = {}
+
+    def link(self, path: str, extracted: Extracted) -> LinkedFile:
+        language = language_for(suffix_of(path))
+        if language.name not in self._linkers:
+            self._linkers[language.name] = language.linker(self._project)
+        linker, facts = self._linkers[language.name], extracted.facts
+        definitions, links = facts.definitions, list(linker.link(path, facts))
+        if extracted.behaviours:
+            found, edges = behaviours.link(self._project, linker, path, facts, extracted.behaviours)
+            definitions = [*definitions, *found]
+            links += edges
+        return LinkedFile(
+            definitions,
+            list(dict.fromkeys(links)),
+            language.name,
+            facts.docstring,
+            language.is_test(path),
+        )
