@@ -2,6 +2,31 @@
 
 from msgspec import Struct
 
+from rootward.config.kinds import Amount, Count, Limit, Seconds, Share
+from rootward.errors import Code, RootwardError
+
 
 class AgentSettings(Struct, frozen=True, kw_only=True):
-    pass
+    max_steps: Count = 150
+    """The most model calls of a run, its subagents included."""
+    max_tokens: Limit = 0
+    """The most prompt and completion tokens of a run. Zero means no limit."""
+    max_seconds: Seconds = 7200
+    """The longest that a run may be at work."""
+    max_cost: Amount = 0
+    """The most that a run may cost, at the configured prices. Zero means no limit."""
+    max_submissions: Count = 4
+    """How many submissions may fail their check before the run ends unverified."""
+    cut_at: Share = 0.45
+    """The share of the context window at which the prompt is cut."""
+    cut_to: Share = 0.30
+    """The share of the context window that a cut brings the prompt down to."""
+    keep_last: Limit = 0
+    """Keep only this many of the newest tool results whole. Zero means cutting by size alone."""
+    result_share: Share = 0.04
+    """The share of the context window that one tool result may take."""
+
+    def __post_init__(self) -> None:
+        if self.cut_to >= self.cut_at:
+            message = "The setting `agent.cut_to` must be below `agent.cut_at`; lower it."
+            raise RootwardError(Code.INVALID, message)
