@@ -1,0 +1,80 @@
+"""Dividing a file's text among its symbols, as the documents that a store holds."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from rootward.v1.common_pb2 import Symbol, SymbolKind, Unit
+from rootward_vector.stores import Document, Shelf
+from rootward_vector.words import spaced
+
+FUNCTIONS = (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD)
+TYPES = (SymbolKind.SYMBOL_KIND_CLASS, SymbolKind.SYMBOL_KIND_INTERFACE)
+
+# The most bytes whose words are indexed.
+_OF_FILE = 1 << 20
+_OF_DEFINITION = 64 << 10
+_OF_OTHER = 1 << 10
+_OF_MACHINE_MADE = 300
+_MACHINE_MADE = (".po", ".pot", ".lock", "-lock.json", "-lock.yaml", ".sum", ".svg", ".map")
+_LONG_LINE = 400
+
+
+def documents_of(unit: Unit) -> Iterator[Document]:
+    """One document for each symbol. A definition's words are its own, without its members'."""
+    data = unit.text.encode()
+    lines = data.split(b"\n")
+    stem = unit.path.rpartition(".")[0] or unit.path
+    place = spaced(stem)
+    members: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for symbol in unit.symbols:
+        if symbol.kind in FUNCTIONS or symbol.kind in TYPES:
+            members[symbol.parent].append((symbol.start_line, symbol.end_line))
+
+    for symbol in unit.symbols:
+        kind, shelf, name, around = symbol.kind, _shelf_of(symbol), symbol.name, ""
+        if kind == SymbolKind.SYMBOL_KIND_FILE:
+            name = stem.rpartition("/")[2]
+            if shelf is Shelf.TESTS and symbol.language:
+                body = _own_text(symbol, lines, members[symbol.id], _OF_FILE)
+            else:
+                body = data[: _OF_MACHINE_MADE if unit.path.endswith(_MACHINE_MADE) else _OF_FILE]
+        else:
+            around = symbol.parent.partition("::")[2][-_LONG_LINE:]
+            limit = _OF_DEFINITION if kind in FUNCTIONS or kind in TYPES else _OF_OTHER
+            body = _own_text(symbol, lines, members[symbol.id], limit) or symbol.signature.encode()
+        yield Document(
+            symbol.id,
+            unit.path,
+            kind,
+            symbol.language,
+            shelf,
+            # A name made of stop words, such as `where`, can still be looked up.
+            spaced(name) or (f"{name.lower()} " if name.isalnum() else ""),
+            place + spaced(around),
+            spaced(symbol.docstring),
+            spaced(body),
+        )
+
+
+def _shelf_of(symbol: Symbol) -> Shelf:
+    if symbol.is_test:
+        return Shelf.TESTS
+    if symbol.kind == SymbolKind.SYMBOL_KIND_FILE:
+        return Shelf.FILES if symbol.language else Shelf.TEXTS
+    return Shelf.DEFINITIONS if symbol.start_line else Shelf.TEXTS
+
+
+def _own_text(
+    symbol: Symbol, lines: list[bytes], members: list[tuple[int, int]], limit: int
+) -> bytes:
+    start, end = symbol.start_line, symbol.end_line
+    if not 0 < start <= len(lines):
+        return b""
+    if start == end and len(lines[start - 1]) > _LONG_LINE:
+        return lines[start - 1][symbol.start_column : symbol.end_column][:limit]
+    own: list[bytes] = []
+    for first, last in sorted(members):
+        own += lines[start - 1 : min(first - 1, end)]
+        start = max(start, last + 1)
+    own += lines[start - 1 : end]
+    return b"\n".join(own)[:limit]

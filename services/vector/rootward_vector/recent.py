@@ -1,0 +1,38 @@
+"""A cache that keeps what was used last."""
+
+import threading
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Recent(Generic[K, V]):
+    """Holds up to `size` values, for any thread. `release` is given each one that is let go."""
+
+    def __init__(self, size: int, release: Callable[[V], None] = lambda _: None) -> None:
+        self._size = size
+        self._release = release
+        self._values: dict[K, V] = {}
+        self._lock = threading.Lock()
+
+    def get(self, key: K) -> V | None:
+        with self._lock:
+            if key in self._values:
+                self._values[key] = self._values.pop(key)
+            return self._values.get(key)
+
+    def put(self, key: K, value: V) -> V:
+        with self._lock:
+            if key in self._values:
+                self._release(self._values.pop(key))
+            self._values[key] = value
+            if len(self._values) > self._size:
+                self._release(self._values.pop(next(iter(self._values))))
+        return value
+
+    def clear(self) -> None:
+        with self._lock:
+            while self._values:
+                self._release(self._values.popitem()[1])

@@ -1,0 +1,129 @@
+"""What a search store must do: hold terms and vectors, and return candidates for us to rank.
+
+Every scope given to a store has its line and snapshot filled in. Text arrives as terms, each in
+lower case and followed by a space, and is matched as it is.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, NamedTuple, Protocol
+
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.vector_pb2 import EmbeddedMeaning
+
+Field = Literal["name", "place", "summary", "body"]
+FIELDS: tuple[Field, ...] = ("name", "place", "summary", "body")
+
+
+class Shelf(StrEnum):
+    """A collection with its own term statistics. A symbol lies on exactly one."""
+
+    DEFINITIONS = "definitions"
+    """Whatever source files define."""
+    FILES = "files"
+    """Source files, whole."""
+    TESTS = "tests"
+    """Files of tests, and whatever they define."""
+    TEXTS = "texts"
+    """Files in no parsed language, packages and dependencies."""
+
+
+class Document(NamedTuple):
+    """A symbol as it is searched."""
+
+    id: str
+    path: str
+    kind: int
+    language: str
+    shelf: Shelf
+    name: str
+    place: str
+    """The terms of its path and of the definitions around it."""
+    summary: str
+    """The terms of its docstring."""
+    body: str
+
+
+class Described(NamedTuple):
+    meaning: EmbeddedMeaning
+    terms: str
+    """Of its description. Empty where that only repeats the symbol's own words."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A document passes if it fits one value of every part that is given."""
+
+    kinds: Collection[int] = ()
+    languages: Collection[str] = ()
+    tags: Collection[str] = ()
+    paths: Collection[str] = ()
+    """Patterns of the whole path, in which only `*` (any characters) and `?` are special."""
+    ids: Collection[str] | None = None
+    """Unlike the other parts, an empty one lets nothing pass."""
+
+
+EVERYTHING = Filter()
+Scores = dict[str, float]
+"""By symbol id, best first."""
+
+
+class SearchStore(Protocol):
+    async def begin(self, scope: Scope, *, empty: bool) -> None:
+        """Open a snapshot, and discard whatever was written under its number or above.
+
+        It starts with the documents of the snapshot before, unless `empty`.
+        """
+
+    async def write(
+        self, scope: Scope, dropped: Collection[str], documents: Sequence[Document]
+    ) -> None:
+        """Take the documents of the `dropped` paths out of an open snapshot, then add `documents`.
+
+        Earlier snapshots keep theirs. Writing the same again changes nothing.
+        """
+
+    async def holds(self, scope: Scope) -> bool:
+        """Whether the snapshot was opened empty, or on top of one that was held."""
+
+    async def delete(self, scope: Scope) -> None:
+        """Remove the scope's repository, with all its lines. Only here may the line be empty."""
+
+    async def write_meanings(self, scope: Scope, meanings: Sequence[Described]) -> None:
+        """Replace the meanings of these ids, for every snapshot of the line that has the id."""
+
+    async def meanings(
+        self, scope: Scope, ids: Collection[str] = (), tags: Collection[str] = ()
+    ) -> list[EmbeddedMeaning]:
+        """The meanings of the snapshot's symbols, in order of id and without their vectors."""
+
+    async def models(self, scope: Scope) -> set[str]:
+        """The embedding models that the line has vectors of."""
+
+    async def ids(self, scope: Scope, shelf: Shelf, only: Filter) -> list[str]:
+        """Every document that passes, in order of id."""
+
+    async def match_words(
+        self,
+        scope: Scope,
+        shelf: Shelf,
+        terms: Mapping[str, int],
+        fields: Mapping[Field, int],
+        only: Filter,
+        limit: int,
+    ) -> Scores:
+        """The best documents that have any of `terms`, by BM25F with k1 = 1.2 and b = 0.75.
+
+        Each term counts as many times as its value, and so does each occurrence in a field.
+        """
+
+    async def match_descriptions(
+        self, scope: Scope, shelf: Shelf, terms: Mapping[str, int], only: Filter, limit: int
+    ) -> Scores:
+        """The same over the terms of meanings."""
+
+    async def match_vector(
+        self, scope: Scope, shelf: Shelf, model: str, vector: bytes, only: Filter, limit: int
+    ) -> Scores:
+        """The nearest documents that have a vector of `model`, by cosine."""

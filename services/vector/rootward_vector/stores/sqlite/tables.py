@@ -1,0 +1,159 @@
+"""One line's file: its tables, and every change made to them."""
+
+import json
+import os
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.vector_pb2 import EmbeddedMeaning
+from rootward_vector.stores import FIELDS, Described, Document, Shelf
+
+VERSION = 1
+"""Raise it when the tables change, or the terms that a text gives."""
+KEPT_SNAPSHOTS = 200
+"""How many snapshots back a run may still be reading."""
+_SWEEP_AT = 20_000
+_OPEN = 1 << 40
+
+_SHELVES = "".join(
+    f"""
+    CREATE VIRTUAL TABLE {shelf} USING fts5(
+        {", ".join(FIELDS)}, content='', columnsize=0, tokenize='ascii');
+    INSERT INTO {shelf}({shelf}, rank) VALUES ('hashsize', 16000000), ('automerge', 16);
+    CREATE VIRTUAL TABLE {shelf}_terms USING fts5vocab({shelf}, instance);
+    """
+    for shelf in Shelf
+)
+SCHEMA = f"""
+    CREATE TABLE snapshots (number INTEGER PRIMARY KEY, whole INTEGER NOT NULL);
+    CREATE TABLE revision (token BLOB NOT NULL);
+    INSERT INTO revision VALUES (randomblob(8));
+    CREATE TABLE documents (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL, path TEXT NOT NULL, kind INTEGER NOT NULL,
+        language TEXT NOT NULL, shelf TEXT NOT NULL,
+        {", ".join(f"{field}_length INTEGER NOT NULL" for field in FIELDS)},
+        since INTEGER NOT NULL, until INTEGER NOT NULL);
+    CREATE INDEX documents_by_path ON documents (path);
+    CREATE INDEX documents_by_end ON documents (until) WHERE until < {_OPEN};
+    {_SHELVES}
+    CREATE TABLE meanings (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, tags TEXT NOT NULL,
+        terms TEXT NOT NULL, message BLOB NOT NULL);
+    CREATE TABLE vectors (number INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL);
+    CREATE INDEX vectors_by_model ON vectors (model);
+    CREATE VIRTUAL TABLE descriptions USING fts5(body, content='', columnsize=0, tokenize='ascii');
+    CREATE VIRTUAL TABLE descriptions_terms USING fts5vocab(descriptions, instance)
+"""
+
+
+def holds(db: sqlite3.Connection, snapshot: int) -> bool:
+    found = db.execute("SELECT 1 FROM snapshots WHERE number = ? AND whole", (snapshot,))
+    return found.fetchone() is not None
+
+
+def begin(db: sqlite3.Connection, snapshot: int, empty: bool) -> None:
+    if db.execute("DELETE FROM snapshots WHERE number >= ?", (snapshot,)).rowcount:
+        db.execute("UPDATE documents SET since = 0, until = 0 WHERE since >= ?", (snapshot,))
+        db.execute(
+            f"UPDATE documents SET until = {_OPEN} WHERE until >= ? AND until < {_OPEN}",
+            (snapshot,),
+        )
+    if empty:
+        db.execute(f"UPDATE documents SET until = ? WHERE until = {_OPEN}", (snapshot,))
+    whole = empty or snapshot == 1 or holds(db, snapshot - 1)
+    db.execute("INSERT INTO snapshots VALUES (?, ?)", (snapshot, whole))
+    _sweep(db, max(0, snapshot - KEPT_SNAPSHOTS))
+    _touch(db)
+
+
+def write(
+    db: sqlite3.Connection, snapshot: int, dropped: Collection[str], documents: Sequence[Document]
+) -> None:
+    if db.execute("SELECT max(number) FROM snapshots").fetchone() != (snapshot,):
+        message = f"Snapshot {snapshot} of the text index is not open for writing; index again."
+        raise RootwardError(Code.CONFLICT, message)
+    db.executemany(
+        """UPDATE documents SET since = iif(since = ?1, 0, since), until = iif(since = ?1, 0, ?1)
+           WHERE path = ?2 AND until > ?1""",
+        [(snapshot, path) for path in dropped],
+    )
+    written = {
+        symbol_id
+        for path in {document.path for document in documents}.difference(dropped)
+        for (symbol_id,) in db.execute(
+            "SELECT id FROM documents WHERE path = ? AND until > ?", (path, snapshot)
+        )
+    }
+    (last,) = db.execute("SELECT coalesce(max(number), 0) FROM documents").fetchone()
+    numbered = list(enumerate((d for d in documents if d.id not in written), last + 1))
+    db.executemany(
+        f"INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {_OPEN})",
+        [
+            (number, *d[:5], *[text.count(" ") for text in d[5:]], snapshot)
+            for number, d in numbered
+        ],
+    )
+    for shelf in Shelf:
+        db.executemany(
+            f"INSERT INTO {shelf} (rowid, {', '.join(FIELDS)}) VALUES (?, ?, ?, ?, ?)",
+            [(number, *d[5:]) for number, d in numbered if d.shelf is shelf],
+        )
+    _touch(db)
+
+
+def write_meanings(db: sqlite3.Connection, meanings: Sequence[Described]) -> None:
+    _forget_meanings(db, [described.meaning.meaning.symbol_id for described in meanings])
+    for whole, terms in {d.meaning.meaning.symbol_id: d for d in meanings}.values():
+        meaning = whole.meaning
+        bare = EmbeddedMeaning(meaning=meaning, model=whole.model, digest=whole.digest)
+        number = db.execute(
+            "INSERT INTO meanings (id, tags, terms, message) VALUES (?, ?, ?, ?)",
+            (meaning.symbol_id, "\n".join(meaning.tags), terms, bare.SerializeToString()),
+        ).lastrowid
+        if terms:
+            db.execute("INSERT INTO descriptions (rowid, body) VALUES (?, ?)", (number, terms))
+        if whole.vector:
+            db.execute("INSERT INTO vectors VALUES (?, ?, ?)", (number, whole.model, whole.vector))
+    _touch(db)
+
+
+def _forget_meanings(db: sqlite3.Connection, ids: Sequence[str]) -> None:
+    gone = db.execute(
+        "DELETE FROM meanings WHERE id IN (SELECT value FROM json_each(?)) RETURNING number, terms",
+        (json.dumps(ids),),
+    ).fetchall()
+    db.executemany("DELETE FROM vectors WHERE number = ?", [row[:1] for row in gone])
+    db.executemany(
+        "INSERT INTO descriptions (descriptions, rowid, body) VALUES ('delete', ?, ?)",
+        sorted(row for row in gone if row[1]),
+    )
+
+
+def _sweep(db: sqlite3.Connection, horizon: int) -> None:
+    """Remove what no kept snapshot has, once there is enough to pay for reading every posting."""
+    ended = f"FROM documents WHERE until <= {horizon} AND until < {_OPEN}"
+    if db.execute(f"SELECT count(*) {ended}").fetchone()[0] < _SWEEP_AT:
+        return
+    for shelf in Shelf:
+        # FTS5 keeps no text here, and must be told a document's terms to forget them.
+        held: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        for number, field, term in db.execute(
+            f"SELECT doc, col, term FROM {shelf}_terms WHERE doc IN (SELECT number {ended})"
+        ):
+            held[number][field].append(term)
+        db.executemany(
+            f"""INSERT INTO {shelf} ({shelf}, rowid, {", ".join(FIELDS)})
+                VALUES ('delete', ?, ?, ?, ?, ?)""",
+            [(number, *[" ".join(held[number][f]) for f in FIELDS]) for number in sorted(held)],
+        )
+    db.execute(f"DELETE {ended}")
+    db.execute("DELETE FROM snapshots WHERE number < ?", (horizon,))
+    orphans = db.execute("SELECT id FROM meanings WHERE id NOT IN (SELECT id FROM documents)")
+    _forget_meanings(db, [symbol_id for (symbol_id,) in orphans])
+
+
+def _touch(db: sqlite3.Connection) -> None:
+    """Tell readers, in any process, that what they keep in memory is out of date."""
+    db.execute("UPDATE revision SET token = ?", (os.urandom(8),))

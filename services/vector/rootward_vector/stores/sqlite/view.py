@@ -1,0 +1,204 @@
+"""One shelf of one snapshot, held in arrays and filled from the file as queries need it.
+
+FTS5's own `bm25()` counts rows of other snapshots and is slow on queries of hundreds of terms, so
+it only supplies the postings.
+"""
+
+import fnmatch
+import re
+import sqlite3
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rootward_vector.stores import EVERYTHING, FIELDS, Field, Filter, Scores, Shelf
+
+_K1, _B = 1.2, 0.75
+_FIELD_NUMBER = " ".join(f"WHEN '{field}' THEN {n}" for n, field in enumerate(FIELDS))
+
+Floats = NDArray[np.float32]
+Positions = NDArray[np.intp]
+
+
+class _Postings(NamedTuple):
+    positions: Positions
+    counts: Floats
+    """How often each of these documents has the term, by field."""
+
+
+class _Terms:
+    """BM25F over one FTS5 table, whose rows `numbers` stand at the view's `positions`."""
+
+    def __init__(self, table: str, numbers: Positions, positions: Positions, lengths: Floats):
+        order = np.argsort(numbers)
+        self._table = table
+        self._numbers = numbers[order]
+        self._positions = positions[order]
+        self._lengths = lengths
+        self._postings: dict[str, _Postings] = {}
+
+    def score(
+        self, db: sqlite3.Connection, terms: Mapping[str, int], fields: Mapping[Field, int]
+    ) -> Floats:
+        scores = np.zeros(len(self._lengths), np.float32)
+        boosts = np.array([fields.get(field, 0) for field in FIELDS], np.float32)
+        lengths = self._lengths[:, boosts > 0].sum(axis=1)
+        if not (total := len(self._numbers)) or not lengths.any():
+            return scores
+        damping = _K1 * (1 - _B + _B * lengths * total / lengths.sum())
+        for term, repeats in terms.items():
+            positions, counts = self._postings.get(term) or self._read(db, term)
+            frequency = np.einsum("ij,j", counts, boosts)
+            having = int(np.count_nonzero(frequency))
+            rarity = np.log1p((total - having + 0.5) / (having + 0.5))
+            scores[positions] += repeats * rarity * frequency / (frequency + damping[positions])
+        return scores
+
+    def _read(self, db: sqlite3.Connection, term: str) -> _Postings:
+        (listed,) = db.execute(
+            f"""SELECT group_concat(doc * {len(FIELDS)} + CASE col {_FIELD_NUMBER} END)
+                FROM {self._table}_terms WHERE term = ?""",
+            (term,),
+        ).fetchone()
+        numbers, fields = np.divmod(np.fromstring(listed or "", np.intp, sep=","), len(FIELDS))
+        at = np.searchsorted(self._numbers, numbers).clip(max=len(self._numbers) - 1)
+        live = self._numbers[at] == numbers
+        rows, row_of = np.unique(at[live], return_inverse=True)
+        counts = np.bincount(row_of * len(FIELDS) + fields[live], minlength=len(rows) * len(FIELDS))
+        found = _Postings(self._positions[rows], counts.reshape(-1, len(FIELDS)).astype(np.float32))
+        # Only the repository's own terms are kept, so queries can't grow this without bound.
+        if listed:
+            self._postings[term] = found
+        return found
+
+
+class _Meanings(NamedTuple):
+    position_of: dict[int, int]
+    tagged: dict[str, list[int]]
+    terms: _Terms
+
+
+class ShelfView:
+    def __init__(self, db: sqlite3.Connection, shelf: Shelf, snapshot: int) -> None:
+        rows = db.execute(
+            f"""SELECT id, path, language, kind, number, {", ".join(f"{f}_length" for f in FIELDS)}
+                FROM documents WHERE shelf = ?1 AND since <= ?2 AND until > ?2 ORDER BY id""",
+            (shelf, snapshot),
+        ).fetchall()
+        columns = list(zip(*rows, strict=True)) or [()] * (5 + len(FIELDS))
+        self._ids: tuple[str, ...] = columns[0]
+        self._paths, self._languages = _Labels(columns[1]), _Labels(columns[2])
+        self._kinds = np.array(columns[3], np.intp)
+        lengths = np.array(columns[5:], np.float32).T
+        self._terms = _Terms(shelf, np.array(columns[4], np.intp), np.arange(len(rows)), lengths)
+        self._meanings: _Meanings | None = None
+        self._vectors: dict[str, tuple[Positions, Floats]] = {}
+
+    @cached_property
+    def position_of(self) -> dict[str, int]:
+        return {symbol_id: position for position, symbol_id in enumerate(self._ids)}
+
+    def ids(self, db: sqlite3.Connection, only: Filter) -> list[str]:
+        return [self._ids[position] for position in np.flatnonzero(self._passing(db, only))]
+
+    def match_words(
+        self,
+        db: sqlite3.Connection,
+        terms: Mapping[str, int],
+        fields: Mapping[Field, int],
+        only: Filter,
+        limit: int,
+    ) -> Scores:
+        return self._best(db, self._terms.score(db, terms, fields), only, limit)
+
+    def match_descriptions(
+        self, db: sqlite3.Connection, terms: Mapping[str, int], only: Filter, limit: int
+    ) -> Scores:
+        return self._best(db, self._described(db).terms.score(db, terms, {"body": 1}), only, limit)
+
+    def match_vector(
+        self, db: sqlite3.Connection, model: str, vector: bytes, only: Filter, limit: int
+    ) -> Scores:
+        query = np.frombuffer(vector, "<f4")
+        if model not in self._vectors:
+            position_of = self._described(db).position_of
+            rows = db.execute(
+                "SELECT number, vector FROM vectors WHERE model = ? AND length(vector) = ?",
+                (model, len(vector)),
+            )
+            held = {position_of[number]: data for number, data in rows if number in position_of}
+            matrix = np.frombuffer(b"".join(held.values()), "<f4").reshape(-1, len(query))
+            self._vectors[model] = np.fromiter(held, np.intp), matrix
+        positions, matrix = self._vectors[model]
+        scores = np.zeros(len(self._ids), np.float32)
+        # Not `@`: BLAS starts threads that cost more than they save at this size.
+        scores[positions] = np.einsum("ij,j", matrix, query)
+        return self._best(db, scores, only, limit)
+
+    def _described(self, db: sqlite3.Connection) -> _Meanings:
+        if self._meanings is None:
+            position_of: dict[int, int] = {}
+            worded: dict[int, int] = {}
+            tagged: dict[str, list[int]] = {}
+            lengths = np.zeros((len(self._ids), len(FIELDS)), np.float32)
+            for number, symbol_id, tags, terms in db.execute(
+                "SELECT number, id, tags, terms FROM meanings"
+            ):
+                if (position := self.position_of.get(symbol_id)) is None:
+                    continue
+                position_of[number] = position
+                for tag in tags.splitlines():
+                    tagged.setdefault(tag, []).append(position)
+                if terms:
+                    worded[number] = position
+                    lengths[position, FIELDS.index("body")] = terms.count(" ")
+            rows = np.fromiter(worded, np.intp), np.fromiter(worded.values(), np.intp)
+            self._meanings = _Meanings(position_of, tagged, _Terms("descriptions", *rows, lengths))
+        return self._meanings
+
+    def _best(self, db: sqlite3.Connection, scores: Floats, only: Filter, limit: int) -> Scores:
+        matched = scores > 0
+        found = np.flatnonzero(matched if only == EVERYTHING else matched & self._passing(db, only))
+        if len(found) > limit:
+            found = found[scores[found] >= np.partition(scores[found], -limit)[-limit]]
+        best = found[np.argsort(-scores[found], kind="stable")[:limit]]
+        return dict(
+            zip([self._ids[at] for at in best.tolist()], scores[best].tolist(), strict=True)
+        )
+
+    def _passing(self, db: sqlite3.Connection, only: Filter) -> NDArray[np.bool_]:
+        passing = np.ones(len(self._ids), np.bool_)
+        if only.kinds:
+            passing &= np.isin(self._kinds, list(only.kinds))
+        if only.languages:
+            passing &= self._languages.where(only.languages.__contains__)
+        if only.paths:
+            patterns = (fnmatch.translate(path.replace("[", "[[]")) for path in only.paths)
+            passing &= self._paths.where(re.compile("|".join(patterns)).match)
+        if only.tags:
+            tagged = self._described(db).tagged
+            passing &= self._marked([at for tag in only.tags for at in tagged.get(tag, ())])
+        if only.ids is not None:
+            known = self.position_of
+            passing &= self._marked([known[each] for each in only.ids if each in known])
+        return passing
+
+    def _marked(self, positions: list[int]) -> NDArray[np.bool_]:
+        marks = np.zeros(len(self._ids), np.bool_)
+        marks[positions] = True
+        return marks
+
+
+class _Labels:
+    """A column of strings that repeat, so that a test runs once for each distinct one."""
+
+    def __init__(self, values: tuple[str, ...]) -> None:
+        self._distinct: dict[str, int] = {}
+        codes = [self._distinct.setdefault(value, len(self._distinct)) for value in values]
+        self._codes = np.array(codes, np.intp)
+
+    def where(self, test: Callable[[str], object]) -> NDArray[np.bool_]:
+        return np.array([bool(test(value)) for value in self._distinct], np.bool_)[self._codes]

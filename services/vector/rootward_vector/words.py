@@ -1,0 +1,92 @@
+"""Turning code and prose into the terms that are indexed and searched.
+
+`HttpResponse.set_cookie` gives `httpresponse http respons setcookie set cooki`: each compound name
+whole, so that an exact mention counts for more, and then its stemmed parts.
+"""
+
+import re
+import unicodedata
+from functools import cache
+
+import Stemmer
+
+_LONGEST_WORD = 64
+_REMEMBERED_WORDS = 300_000
+
+# Every ASCII byte that can't be part of a name becomes a space.
+_SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
+_ASCII_PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_RUN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+")
+
+# The small words of English, and those that nearly every function has.
+_COMMON = """
+a about also am an and any are as at be been being but by can could did do does for from had has
+have he her his how i if in into is it its me my no nor not of on or our she should so such than
+that the their them then there these they this those to us was we were what when where which while
+who whom why will with would you your
+cls const def elif else fn func let pub return self var
+"""
+STOP_WORDS = frozenset(_COMMON.split())
+
+
+def spaced(text: str | bytes) -> str:
+    """The terms of a text, each followed by a space."""
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    return "".join(map(_lexicon().__getitem__, data.translate(_SEPARATORS).split()))
+
+
+def terms(text: str) -> list[str]:
+    return spaced(text).split()
+
+
+def parts(name: str) -> list[str]:
+    """The words of a name, in lower case: `parseHTTPDate` gives `parse`, `http` and `date`."""
+    return [part.lower() for part in _ASCII_PART.findall(name)]
+
+
+class _Lexicon(dict[bytes, str]):
+    """The terms of each word seen. Code repeats its words, so nearly every look-up is a hit."""
+
+    def __init__(self) -> None:
+        self._stem = Stemmer.Stemmer("english", 0).stemWord
+        self._stems: dict[str, str] = {}
+
+    def __missing__(self, word: bytes) -> str:
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+            self._stems.clear()
+        text = word.decode(errors="replace")
+        found = self[word] = self._of_name(text) if text.isascii() else self._of_script(text)
+        return found
+
+    def _of_name(self, name: str) -> str:
+        if len(name) > _LONGEST_WORD:
+            return ""
+        pieces = parts(name)
+        whole = f"{''.join(pieces)} " if len(pieces) > 1 else ""
+        return whole + "".join(map(self._of_part, pieces))
+
+    def _of_part(self, part: str) -> str:
+        if (found := self._stems.get(part)) is None:
+            useless = len(part) < 2 or part in STOP_WORDS
+            found = self._stems[part] = "" if useless else f"{self._stem(part)} "
+        return found
+
+    def _of_script(self, text: str) -> str:
+        found = []
+        for run in _RUN.finditer(unicodedata.normalize("NFKC", text)):
+            if unspaced := run[1]:
+                # These scripts mark no word's end, so each pair of characters stands for one.
+                found += [f"{unspaced[i : i + 2]} " for i in range(max(1, len(unspaced) - 1))]
+            elif run[0].isascii():
+                found.append(self._of_name(run[0]))
+            else:
+                words = run[0].casefold().split("_")
+                found += [f"{word} " for word in words if 0 < len(word) <= _LONGEST_WORD]
+        return "".join(found)
+
+
+@cache
+def _lexicon() -> _Lexicon:
+    return _Lexicon()
