@@ -6,6 +6,7 @@ import pytest
 
 from rootward.config.loading import load_settings
 from rootward_cli.wiring import open_runtime
+from tests.doubles.model import ScriptedModel
 from tests.repositories import write_repository
 
 
@@ -17,7 +18,17 @@ def environment(tmp_path):
 
 
 @pytest.fixture
-def settings(environment):
+def model(environment):
+    """A scripted chat model, which `settings`, `runtime` and `cli` then use."""
+    with ScriptedModel() as served:
+        environment.update(served.variables)
+        yield served
+
+
+@pytest.fixture
+def settings(environment, request):
+    if "model" in request.fixturenames:
+        request.getfixturevalue("model")
     return load_settings(environment)
 
 

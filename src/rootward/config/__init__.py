@@ -21,7 +21,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """The variables that Rootward started with, for finding and running other programs."""
     llm: LlmSettings = LlmSettings()
     embed: EmbedSettings = EmbedSettings()
-    enrich: EnrichSettings = EnrichSettings()
+    enrich: EnrichSettings = field(default_factory=EnrichSettings)
     index: IndexSettings = IndexSettings()
     agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)

@@ -73,21 +73,29 @@ class GetModelResponse(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     CONTEXT_WINDOW_FIELD_NUMBER: _builtins.int
     PRICED_FIELD_NUMBER: _builtins.int
+    WINDOW_ASSUMED_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     context_window: _builtins.int
     """The tokens that a prompt and its reply may take together."""
     priced: _builtins.bool
     """Whether prices are set, without which every cost is zero."""
+    window_assumed: _builtins.bool
+    """Whether the window is a cautious default, since neither the server nor a setting gave it."""
+    max_tokens: _builtins.int
+    """The most tokens in a reply, unless a request sets its own limit."""
     def __init__(
         self,
         *,
         model: _builtins.str = ...,
         context_window: _builtins.int = ...,
         priced: _builtins.bool = ...,
+        window_assumed: _builtins.bool = ...,
+        max_tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_window", b"context_window", "model", b"model", "priced", b"priced"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_window", b"context_window", "max_tokens", b"max_tokens", "model", b"model", "priced", b"priced", "window_assumed", b"window_assumed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,166 @@
+"""One call to the chat model, from waiting its turn to counting its tokens."""
+
+import json
+import time
+from dataclasses import dataclass
+
+from rootward.errors import Code, RootwardError
+from rootward.services import Runtime
+from rootward.telemetry import Span
+from rootward.v1.common_pb2 import Usage
+from rootward.v1.inference_pb2 import ChatRequest, ChatResponse, GetModelResponse, Reply
+from rootward_inference.chat import usage
+from rootward_inference.chat.admission import Admission
+from rootward_inference.chat.prompt import body_of
+from rootward_inference.chat.quirks import Quirks, adapted, quirks_of
+from rootward_inference.chat.reply import reply_of
+from rootward_inference.chat.stream import Draft, Emit, read_reply
+from rootward_inference.chat.window import ASSUMED_WINDOW, window_of
+from rootward_inference.endpoint import Endpoint, Json
+from rootward_inference.refusals import Refusal
+
+LONGEST_REPLY = 16_384
+SHORTEST_REPLY = 512
+MODELS_KEPT = 64
+
+
+@dataclass
+class Served:
+    """What is known of a model. Refusals teach more."""
+
+    entry: Json
+    window: int
+    quirks: Quirks
+
+    @property
+    def name(self) -> str:
+        return str(self.entry["id"])
+
+
+class ChatModel:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._settings = settings = runtime.settings.llm
+        if not settings.url:
+            message = "No chat model is set; put an OpenAI-compatible URL in ROOTWARD_LLM_URL."
+            raise RootwardError(Code.NOT_READY, message, "no_model")
+        self._endpoint = Endpoint(settings.url, settings.api_key, "llm", settings)
+        runtime.resources.push_async_callback(self._endpoint.close)
+        self._admission = Admission(settings.concurrency, settings.bulk_concurrency)
+        self._served: dict[str, Served] = {}
+
+    async def describe(self, name: str = "") -> GetModelResponse:
+        served = await self._find(name)
+        return GetModelResponse(
+            model=served.name,
+            context_window=served.window or ASSUMED_WINDOW,
+            window_assumed=not served.window,
+            max_tokens=self._reply_limit(served),
+            priced=bool(self._settings.input_price or self._settings.output_price),
+        )
+
+    async def complete(self, request: ChatRequest, emit: Emit = lambda _: None) -> Reply:
+        """The whole reply. `emit` receives its pieces meanwhile."""
+        if not request.messages:
+            raise RootwardError(Code.INVALID, "The chat has no messages; add one.")
+        served = await self._find(request.model)
+        telemetry = self._runtime.telemetry
+        attributes = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": "openai",
+            "gen_ai.request.model": served.name,
+            "server.address": self._endpoint.host,
+        }
+        began, outcome, spent = time.monotonic(), "cancelled", Usage()
+        with telemetry.span(f"chat {served.name}", attributes) as span:
+            try:
+                reply = await self._endpoint.retrying(
+                    lambda: self._attempt(request, served, emit, spent, span),
+                    lambda why: emit(ChatResponse(retry=why)),
+                )
+                outcome = "cut_off" if reply.cut_off else "ok"
+            except Refusal as refusal:
+                error = self._endpoint.explain(refusal, served.entry)
+                outcome = error.reason
+                span.set({"error.type": outcome})
+                if outcome == "model_unknown":
+                    # The server may have been restarted with another model.
+                    self._served.pop(request.model, None)
+                raise error from refusal
+            finally:
+                telemetry.count("model_calls", model=served.name, outcome=outcome)
+                telemetry.observe("model_call_seconds", time.monotonic() - began, model=served.name)
+                if usage.tokens_of(spent):
+                    await usage.record(self._runtime, request.scope.tenant, served.name, spent)
+            span.set(
+                {
+                    "gen_ai.usage.input_tokens": spent.prompt_tokens,
+                    "gen_ai.usage.output_tokens": spent.completion_tokens,
+                    "gen_ai.usage.cache_read.input_tokens": spent.cached_tokens,
+                }
+            )
+        reply.model = served.name
+        reply.usage.CopyFrom(spent)
+        return reply
+
+    async def _attempt(
+        self, request: ChatRequest, served: Served, emit: Emit, spent: Usage, span: Span
+    ) -> Reply:
+        limit = request.max_tokens or self._reply_limit(served)
+        if served.window:
+            # vLLM refuses a request whose prompt and limit exceed the window together.
+            limit = min(limit, max(served.window - usage.prompt_tokens(request), SHORTEST_REPLY))
+        body = body_of(request, served.name, limit, served.quirks, self._settings.priority)
+        span.set({"gen_ai.request.max_tokens": limit})
+        span.content("gen_ai.input.messages", json.dumps(body["messages"]))
+        draft = Draft()
+        try:
+            async with (
+                self._admission.slot(request.scope.tenant, request.bulk),
+                self._endpoint.open("chat/completions", body) as response,
+            ):
+                await read_reply(response, draft, emit, self._settings.timeout)
+        except Refusal as refusal:
+            if refusal.window and not served.window:
+                served.window = refusal.window
+            if not (quirks := adapted(served.quirks, refusal, body)):
+                raise
+            served.quirks = quirks
+            return await self._attempt(request, served, emit, spent, span)
+        finally:
+            # A reply that broke off or was cancelled has been paid for too.
+            if draft.size or draft.finish_reason:
+                usage.add(spent, usage.usage_of(draft, request, self._settings))
+        # Servers may say `tool_calls` of a call that the limit ended, so the count is checked too.
+        cut_off = draft.finish_reason == "length" or draft.usage.get("completion_tokens") == limit
+        reply = reply_of(draft, request, cut_off)
+        span.set(
+            {
+                "gen_ai.response.id": draft.id,
+                "gen_ai.response.model": served.name,
+                "gen_ai.response.finish_reasons": draft.finish_reason,
+            }
+        )
+        span.content("gen_ai.output.messages", _as_content(reply))
+        return reply
+
+    async def _find(self, name: str) -> Served:
+        if name not in self._served:
+            entry = await self._endpoint.choose(name or self._settings.model)
+            window = self._settings.context_window or await window_of(self._endpoint, entry)
+            if len(self._served) >= MODELS_KEPT:
+                self._served.clear()
+            self._served[name] = Served(entry, min(window, 2**31), quirks_of(entry["id"]))
+        return self._served[name]
+
+    def _reply_limit(self, served: Served) -> int:
+        quarter = (served.window or ASSUMED_WINDOW) // 4
+        return min(self._settings.max_tokens, 2**31) or min(quarter, LONGEST_REPLY)
+
+
+def _as_content(reply: Reply) -> str:
+    parts = [{"type": "text", "content": reply.message.text}] + [
+        {"type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments}
+        for call in reply.message.calls
+    ]
+    return json.dumps([{"role": "assistant", "parts": parts}])

@@ -1,0 +1,116 @@
+"""Putting a reply together from the chunks that a server streams."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import httpx
+from httpx_sse import EventSource
+
+from rootward.v1.inference_pb2 import ChatResponse
+from rootward_inference.endpoint import Json, whole_json
+from rootward_inference.refusals import Refusal, refusal_of
+
+REPLY_LIMIT = 500_000
+"""The characters after which a reply that ignores its token limit is cut off."""
+
+Emit = Callable[[ChatResponse], None]
+
+
+@dataclass
+class DraftCall:
+    name: str = ""
+    arguments: str = ""
+    id: str = ""
+    closed: bool = False
+    """Whether it is known to be whole even if the reply was cut off."""
+
+
+@dataclass
+class Draft:
+    """A reply as the server sent it."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: list[DraftCall] = field(default_factory=list)
+    finish_reason: str = ""
+    usage: Json = field(default_factory=dict)
+    id: str = ""
+    size: int = 0
+    _by_index: dict[int, DraftCall] = field(default_factory=dict)
+
+    def add(self, chunk: Json, emit: Emit) -> None:
+        if chunk.get("error") or chunk.get("object") == "error":
+            raise refusal_of(200, chunk, {})
+        self.id = str(chunk.get("id") or self.id)
+        self.usage = dict(chunk.get("usage") or self.usage)
+        for choice in chunk.get("choices") or ():
+            self.finish_reason = str(choice.get("finish_reason") or self.finish_reason)
+            delta = choice.get("delta") or choice.get("message") or {}
+            if thought := _text(delta.get("reasoning") or delta.get("reasoning_content")):
+                self.reasoning += thought
+                emit(ChatResponse(reasoning=well_formed(thought)))
+            if text := _text(delta.get("content") or delta.get("refusal")):
+                self.text += text
+                emit(ChatResponse(text=well_formed(text)))
+            self.size += len(thought) + len(text)
+            for part in delta.get("tool_calls") or ():
+                self._add_call(part)
+
+    def _add_call(self, part: Json) -> None:
+        function = part.get("function") or {}
+        name, call_id = str(function.get("name") or ""), str(part.get("id") or "")
+        index = part.get("index") or 0
+        call = self._by_index.get(index)
+        # Some servers give every call the same index, or none.
+        if call is None or (name and call.name and call_id != call.id):
+            call = self._by_index[index] = DraftCall(id=call_id)
+            self.calls.append(call)
+        arguments = function.get("arguments") or ""
+        piece = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.name = call.name or name
+        call.arguments += piece
+        self.size += len(name) + len(piece)
+
+
+async def read_reply(response: httpx.Response, draft: Draft, emit: Emit, patience: float) -> None:
+    try:
+        if "text/event-stream" in response.headers.get("content-type", ""):
+            await _read_events(response, draft, emit, patience)
+        else:
+            draft.add(await whole_json(response), emit)
+            if not (draft.finish_reason or draft.size):
+                raise Refusal(0, "", "broken")
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise Refusal(0, "a chunk was malformed", "broken") from error
+    if draft.finish_reason in ("abort", "error"):
+        raise Refusal(0, "the server gave up on it", "broken")
+
+
+async def _read_events(response: httpx.Response, draft: Draft, emit: Emit, patience: float) -> None:
+    # Keep-alive comments satisfy the socket's timeout, so silence is timed by events.
+    async with asyncio.timeout(patience) as deadline:
+        async for event in EventSource(response).aiter_sse():
+            if event.data.strip() == "[DONE]":
+                return
+            if not event.data:
+                continue
+            deadline.reschedule(asyncio.get_running_loop().time() + patience)
+            draft.add(json.loads(event.data), emit)
+            if draft.size > REPLY_LIMIT:
+                draft.finish_reason = "length"
+                return
+    if not draft.finish_reason:
+        raise Refusal(0, "", "broken")
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        return "".join(part.get("text", "") for part in content)
+    return content if isinstance(content, str) else ""
+
+
+def well_formed(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and a proto message can't."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,195 @@
+"""An OpenAI-compatible server: requests, retries, and errors that say what to do."""
+
+import asyncio
+import itertools
+import json
+import random
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+
+from rootward.config.loading import variable_of
+from rootward.config.models import LlmSettings
+from rootward.errors import Code, RootwardError, did_you_mean
+from rootward_inference.refusals import Refusal, refusal_of
+
+T = TypeVar("T")
+Json = dict[str, Any]
+
+LONGEST_BACKOFF = 30
+LONGEST_RETRY_AFTER = 120
+CONNECT_SECONDS = 10
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Endpoint:
+    """`section` names the settings that errors point to. `limits` gives timeout and retries."""
+
+    def __init__(self, url: str, key: str, section: str, limits: LlmSettings) -> None:
+        self._section = section
+        self._key = key = key.strip()
+        self._limits = limits
+        self._reached = False
+        if not (key.isascii() and key.isprintable()):
+            message = f"{self._variable('api_key')} has characters that no key has; copy it again."
+            raise RootwardError(Code.INVALID, message)
+        try:
+            parts = urlsplit(url)
+            path = parts.path.rstrip("/").removesuffix("/chat/completions")
+            path = path.removesuffix("/embeddings") or "/v1"
+            self._base = httpx.URL(parts._replace(path=path).geturl())
+            _ = parts.port
+        except (ValueError, httpx.InvalidURL):
+            message = f"{self._variable('url')} is not a valid URL; check its host and port."
+            raise RootwardError(Code.INVALID, message) from None
+        self.address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+        """The URL without credentials, for messages."""
+        self.host = self._base.host
+        self._client = httpx.AsyncClient(
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(limits.timeout, connect=min(limits.timeout, CONNECT_SECONDS)),
+            limits=httpx.Limits(max_connections=None),
+            trust_env=self.host not in _LOOPBACK,
+            # Loading the certificate authorities is slow, and plain HTTP needs none.
+            verify=parts.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        )
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    @asynccontextmanager
+    async def open(self, path: str, body: Json | None = None) -> AsyncIterator[httpx.Response]:
+        """One attempt, which raises a `Refusal`. A path with a leading slash is from the root."""
+        url = self._base.copy_with(path=path if path[0] == "/" else f"{self._base.path}/{path}")
+        try:
+            async with self._client.stream("POST" if body else "GET", url, json=body) as response:
+                self._reached = True
+                if not response.is_success:
+                    await response.aread()
+                    raise refusal_of(response.status_code, response.text, response.headers)
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            detail = str(error) if "SSL" in str(error) else ""
+            raise Refusal(0, detail, "unreachable") from error
+        except (httpx.TimeoutException, TimeoutError) as error:
+            raise Refusal(0, "", "silent") from error
+        except httpx.RequestError as error:
+            raise Refusal(0, "", "broken") from error
+
+    async def fetch(self, path: str, body: Json | None = None) -> Any:
+        """One attempt at a JSON reply."""
+        async with self.open(path, body) as response:
+            return await whole_json(response)
+
+    async def retrying(
+        self, attempt: Callable[[], Awaitable[T]], announce: Callable[[str], None] | None = None
+    ) -> T:
+        """Repeat `attempt` while its failure may pass, and then raise the last `Refusal`."""
+        tries = itertools.count()
+        while True:
+            try:
+                return await attempt()
+            except Refusal as refusal:
+                delay = self._delay(refusal, next(tries))
+                if delay is None:
+                    raise
+                if announce:
+                    announce(f"{self._cause(refusal)}; trying again in {delay:.0f} s.")
+                await asyncio.sleep(delay)
+
+    def _delay(self, refusal: Refusal, repeats: int) -> float | None:
+        allowed = self._limits.retries
+        # A wrong address should fail at once, and every silence costs a whole timeout.
+        if refusal.kind == "silent" or (refusal.kind == "unreachable" and not self._reached):
+            allowed = min(allowed, 1)
+        if not refusal.may_pass or repeats >= allowed:
+            return None
+        if refusal.retry_after is not None:
+            return refusal.retry_after if refusal.retry_after <= LONGEST_RETRY_AFTER else None
+        longest = min(self._limits.backoff * 2.0 ** min(repeats, 30), LONGEST_BACKOFF)
+        return random.uniform(longest / 2, longest)
+
+    async def choose(self, wanted: str) -> Json:
+        """The server's entry for a model, or for its only one. It has at least an `id`."""
+        try:
+            listing = await self.retrying(lambda: self.fetch("models"))
+        except Refusal as refusal:
+            # Some servers list no models, and some keys may not read the list.
+            if wanted and refusal.status in (200, 400, 403, 404, 405, 501):
+                return {"id": wanted}
+            raise self.explain(refusal) from refusal
+        entries = listing.get("data") if isinstance(listing, dict) else listing
+        served = {
+            entry["id"]: entry
+            for entry in (entries if isinstance(entries, list) else ())
+            if isinstance(entry, dict) and isinstance(entry.get("id"), str)
+        }
+        if wanted:
+            # Aliases are not listed, so only the server can say that a name is wrong.
+            return served.get(wanted) or {"id": wanted, "others": list(served)}
+        if len(served) == 1:
+            return next(iter(served.values()))
+        names = ", ".join(list(served)[:8]) + (", ..." if len(served) > 8 else "")
+        count = f"{len(served)} models ({names})" if served else "no model"
+        message = f"{self.address} serves {count}; name one in {self._variable('model')}."
+        raise RootwardError(Code.NOT_READY, message, "model_unnamed")
+
+    def explain(self, refusal: Refusal, model: Json | None = None) -> RootwardError:
+        """The sentence for a failure that is final. `model` is what `choose` gave."""
+        cause, url = self._cause(refusal), self._variable("url")
+        if refusal.overflow:
+            message = f"The prompt does not fit the model's window{self._quote(refusal)}; cut it."
+            return RootwardError(Code.INVALID, message, "context_overflow")
+        if refusal.status in (401, 403):
+            fault = "refused the key" if self._key else "wants a key"
+            message = f"The model at {self.address} {fault}; check {self._variable('api_key')}."
+            return RootwardError(Code.NOT_READY, message, "model_key")
+        if model and refusal.status == 404 and "model" in refusal.detail.lower():
+            hint = did_you_mean(model["id"], model.get("others", ()))
+            remedy = f"correct {self._variable('model')}"
+            message = f"{self.address} serves no model `{model['id']}`{hint}; {remedy}."
+            return RootwardError(Code.NOT_READY, message, "model_unknown")
+        if refusal.status in (404, 405) or 200 <= refusal.status < 400:
+            message = f"{self.address} is not an OpenAI-compatible API; correct {url}."
+            return RootwardError(Code.NOT_READY, message, "model_url")
+        if refusal.status in (402, 429):
+            message = f"{cause}; wait, or raise the account's limit."
+            return RootwardError(Code.EXHAUSTED, message, "model_limit", refusal.retry_after)
+        if refusal.kind == "silent":
+            message = f"{cause}; check the server, or raise {variable_of('llm.timeout')}."
+            return RootwardError(Code.TIMEOUT, message, "model_unavailable")
+        if refusal.may_pass:
+            remedy = f"start it, or correct {url}" if refusal.kind == "unreachable" else ""
+            message = f"{cause}; {remedy or 'check its log and try again'}."
+            return RootwardError(Code.UNAVAILABLE, message, "model_unavailable")
+        return RootwardError(Code.INVALID, f"{cause}; check how it is served.", "model_refused")
+
+    def _cause(self, refusal: Refusal) -> str:
+        faults = {
+            "unreachable": "can't be reached",
+            "silent": f"said nothing for {self._limits.timeout:g} s",
+            "broken": "broke off its reply",
+        }
+        fault = faults.get(refusal.kind, f"answered {refusal.status}")
+        return f"The model at {self.address} {fault}{self._quote(refusal)}"
+
+    def _quote(self, refusal: Refusal) -> str:
+        detail = refusal.detail.replace(self._key, "***") if self._key else refusal.detail
+        return f" ({detail})" if detail else ""
+
+    def _variable(self, name: str) -> str:
+        return variable_of(f"{self._section}.{name}")
+
+
+async def whole_json(response: httpx.Response) -> Any:
+    body = await response.aread()
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        if body.lstrip()[:1] in (b"", b"{"):
+            raise Refusal(0, "", "broken") from error
+        raise Refusal(response.status_code, "") from error

@@ -1,0 +1,30 @@
+"""Calling the chat model as another service would."""
+
+import json
+from contextlib import asynccontextmanager
+
+from rootward.config.loading import load_settings
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.inference_pb2 import SPEAKER_USER, ChatMessage, ChatRequest, ToolSchema
+from rootward_cli.wiring import open_runtime
+
+_PARAMETERS = {"text": {"type": "string"}, "line": {"type": "integer"}, "all": {"type": "boolean"}}
+EDIT = ToolSchema(name="edit", parameters=json.dumps({"type": "object", "properties": _PARAMETERS}))
+
+
+@asynccontextmanager
+async def configured(environment, **variables):
+    """A runtime with further settings, as in `LLM_RETRIES=0`."""
+    named = {f"ROOTWARD_{name}": str(value) for name, value in variables.items()}
+    async with open_runtime(load_settings(environment | named)) as runtime:
+        yield runtime
+
+
+async def pieces(runtime, text="Hello", tenant="local", **fields):
+    fields.setdefault("messages", [ChatMessage(speaker=SPEAKER_USER, text=text)])
+    request = ChatRequest(scope=Scope(tenant=tenant), **fields)
+    return [piece async for piece in runtime.services.inference.chat(request)]
+
+
+async def chat(runtime, text="Hello", **fields):
+    return (await pieces(runtime, text, **fields))[-1].reply
