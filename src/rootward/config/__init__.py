@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from rootward.config.agent import AgentSettings
+from rootward.config.graph import GraphSettings
 from rootward.config.index import IndexSettings
 from rootward.config.models import EmbedSettings, EnrichSettings, LlmSettings
 from rootward.config.sandbox import SandboxSettings
@@ -23,5 +24,6 @@ class Settings(Struct, frozen=True, kw_only=True):
     embed: EmbedSettings = EmbedSettings()
     enrich: EnrichSettings = field(default_factory=EnrichSettings)
     index: IndexSettings = IndexSettings()
+    graph: GraphSettings = GraphSettings()
     agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)

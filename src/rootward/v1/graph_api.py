@@ -17,6 +17,12 @@ class GraphService(Protocol):
     async def publish_snapshot(self, request: pb.PublishSnapshotRequest, /) -> pb.PublishSnapshotResponse:
         """Makes a draft the line's head."""
 
+    async def pin_snapshot(self, request: pb.PinSnapshotRequest, /) -> pb.PinSnapshotResponse:
+        """Keeps a snapshot from being collected, which otherwise happens a while after it is replaced."""
+
+    async def unpin_snapshot(self, request: pb.UnpinSnapshotRequest, /) -> pb.UnpinSnapshotResponse:
+        """Gives up a pin."""
+
     async def delete_graph(self, request: pb.DeleteGraphRequest, /) -> pb.DeleteGraphResponse:
         """Removes a repository, with all its lines."""
 

@@ -198,6 +198,96 @@ class PublishSnapshotResponse(_message.Message):
 Global___PublishSnapshotResponse: _TypeAlias = PublishSnapshotResponse  # noqa: Y015
 
 @_typing.final
+class PinSnapshotRequest(_message.Message):
+    """Names the snapshot and who needs it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    HOLDER_FIELD_NUMBER: _builtins.int
+    holder: _builtins.str
+    """Such as a run's id. A holder has one pin on a line, which lapses 30 days after it was last set."""
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        holder: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["holder", b"holder", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PinSnapshotRequest: _TypeAlias = PinSnapshotRequest  # noqa: Y015
+
+@_typing.final
+class PinSnapshotResponse(_message.Message):
+    """The snapshot that is pinned."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SNAPSHOT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def snapshot(self) -> _common_pb2.Snapshot: ...
+    def __init__(
+        self,
+        *,
+        snapshot: _common_pb2.Snapshot | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["snapshot", b"snapshot"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PinSnapshotResponse: _TypeAlias = PinSnapshotResponse  # noqa: Y015
+
+@_typing.final
+class UnpinSnapshotRequest(_message.Message):
+    """Names the line and the holder."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    HOLDER_FIELD_NUMBER: _builtins.int
+    holder: _builtins.str
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        holder: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["holder", b"holder", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnpinSnapshotRequest: _TypeAlias = UnpinSnapshotRequest  # noqa: Y015
+
+@_typing.final
+class UnpinSnapshotResponse(_message.Message):
+    """Empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnpinSnapshotResponse: _TypeAlias = UnpinSnapshotResponse  # noqa: Y015
+
+@_typing.final
 class DeleteGraphRequest(_message.Message):
     """Names the repository."""
 
@@ -715,7 +805,11 @@ class TraverseResponse(_message.Message):
     REACHED_FIELD_NUMBER: _builtins.int
     EDGES_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    DEEPER_FIELD_NUMBER: _builtins.int
     truncated: _builtins.bool
+    """Whether the limit left symbols or edges out."""
+    deeper: _builtins.bool
+    """Whether there is more beyond the depth asked for."""
     @_builtins.property
     def reached(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reached]: ...
     @_builtins.property
@@ -728,10 +822,11 @@ class TraverseResponse(_message.Message):
         reached: _abc.Iterable[Global___Reached] | None = ...,
         edges: _abc.Iterable[_common_pb2.Edge] | None = ...,
         truncated: _builtins.bool = ...,
+        deeper: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "reached", b"reached", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deeper", b"deeper", "edges", b"edges", "reached", b"reached", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -753,6 +848,7 @@ class GetImpactRequest(_message.Message):
     depth: _builtins.int
     """Zero means the default."""
     limit: _builtins.int
+    """The most symbols in each list. Zero means the default."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     @_builtins.property
@@ -785,7 +881,12 @@ class GetImpactResponse(_message.Message):
     ENDPOINTS_FIELD_NUMBER: _builtins.int
     TESTS_FIELD_NUMBER: _builtins.int
     TRUNCATED_FIELD_NUMBER: _builtins.int
+    DEEPER_FIELD_NUMBER: _builtins.int
+    UNKNOWN_PATHS_FIELD_NUMBER: _builtins.int
     truncated: _builtins.bool
+    """Whether the limit left symbols out."""
+    deeper: _builtins.bool
+    """Whether there is more beyond the depth asked for."""
     @_builtins.property
     def changed(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Symbol]: ...
     @_builtins.property
@@ -796,6 +897,10 @@ class GetImpactResponse(_message.Message):
 
     @_builtins.property
     def tests(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reached]: ...
+    @_builtins.property
+    def unknown_paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Files of the diff that the snapshot does not have."""
+
     def __init__(
         self,
         *,
@@ -804,10 +909,12 @@ class GetImpactResponse(_message.Message):
         endpoints: _abc.Iterable[Global___Reached] | None = ...,
         tests: _abc.Iterable[Global___Reached] | None = ...,
         truncated: _builtins.bool = ...,
+        deeper: _builtins.bool = ...,
+        unknown_paths: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["callers", b"callers", "changed", b"changed", "endpoints", b"endpoints", "tests", b"tests", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["callers", b"callers", "changed", b"changed", "deeper", b"deeper", "endpoints", b"endpoints", "tests", b"tests", "truncated", b"truncated", "unknown_paths", b"unknown_paths"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

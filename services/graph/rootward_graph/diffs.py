@@ -1,0 +1,135 @@
+"""The symbols that a unified diff changes, whether the snapshot holds it already or not yet."""
+
+import codecs
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from unidiff import PatchSet, UnidiffParseError
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Symbol
+from rootward_graph.graph import Graph
+from rootward_graph.naming import innermost
+from rootward_graph.stores import SymbolFilter
+
+
+class Changes(NamedTuple):
+    symbols: list[Symbol]
+    unknown_paths: list[str]
+
+
+class _Side(NamedTuple):
+    """A hunk as it reads before or after the change."""
+
+    other: str
+    """The mark of the lines that only the other side has."""
+    start: int
+    lines: list[str]
+
+
+async def changed_by(graph: Graph, diff: str) -> Changes:
+    changed: dict[str, Symbol] = {}
+    unknown: list[str] = []
+    for patch in _parse(diff):
+        paths = _paths(patch)
+        for path in paths:
+            if (text := await graph.text(path)) is not None:
+                break
+        else:
+            unknown += paths[:1]
+            continue
+        symbols = await graph.symbols(SymbolFilter(paths=[path]))
+        file = [symbol for symbol in symbols if symbol.id == path]
+        if patch.is_removed_file or patch.is_added_file:
+            touched = symbols
+        else:
+            lines = [line.rstrip() for line in text.split("\n")]
+            places = [place for hunk in patch for place in _touched(hunk, lines, symbols)]
+            touched = [place for place in places if place]
+            touched += file if None in places or not patch else []
+        changed |= {symbol.id: symbol for symbol in touched}
+    return Changes(list(changed.values()), unknown)
+
+
+def _parse(diff: str) -> Any:
+    try:
+        patches = PatchSet(diff.replace("\r\n", "\n"))
+    except UnidiffParseError as error:
+        cause = str(error).splitlines()[0][:100]
+        message = f"The diff can't be read ({cause}); pass what `git diff` prints."
+        raise RootwardError(Code.INVALID, message) from None
+    if not patches and diff.strip():
+        raise RootwardError(Code.INVALID, "The diff names no file; pass what `git diff` prints.")
+    return patches
+
+
+def _paths(patch: Any) -> list[str]:
+    """Where the file may be, likeliest first: git puts a folder such as `b/` before a path."""
+    names = [_unquoted(name) for name in (patch.target_file, patch.source_file)]
+    names = [name.removeprefix("./") for name in names if name != "/dev/null"]
+    shortened = [name.partition("/")[2] for name in names if "/" in name]
+    prefixed = all(name[1:2] == "/" for name in names)
+    return list(dict.fromkeys(shortened + names if prefixed else names + shortened))
+
+
+def _unquoted(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    escaped = codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
+    return escaped.encode("latin-1", "replace").decode(errors="replace")
+
+
+def _touched(hunk: Any, lines: list[str], symbols: Sequence[Symbol]) -> Iterator[Symbol | None]:
+    """The definition around each change, or `None` for a change outside any."""
+    side = _side_in(hunk, lines)
+    last = side.start - 1
+    body = (line for line in hunk if line.line_type in " +-")
+    for is_context, group in groupby(body, key=lambda line: line.line_type == " "):
+        run = list(group)
+        own = [line.value for line in run if line.line_type != side.other]
+        written = [n for n, value in enumerate(own, last + 1) if value.strip()]
+        if not is_context and written:
+            yield from (innermost(symbols, number) for number in written)
+        elif not is_context and (absent := [line.value for line in run if line.value.strip()]):
+            yield _around_gap(symbols, lines, last, absent[0])
+        last += len(own)
+
+
+def _side_in(hunk: Any, lines: list[str]) -> _Side:
+    """The side that the file holds, at the place where it does."""
+    # A side with no lines is numbered by the line before it.
+    before, after = (
+        _Side(other, start + (not held), held)
+        for other, start in (("+", hunk.source_start), ("-", hunk.target_start))
+        for held in [
+            [line.value.rstrip() for line in hunk if line.line_type in " +-".replace(other, "")]
+        ]
+    )
+    found = [
+        (abs(index + 1 - side.start), -len(side.lines), side._replace(start=index + 1))
+        for side in (before, after)
+        if side.lines
+        for index, line in enumerate(lines)
+        if line == side.lines[0] and lines[index : index + len(side.lines)] == side.lines
+    ]
+    return min(found)[2] if found else min(before, after, key=lambda side: len(side.lines))
+
+
+def _around_gap(
+    symbols: Sequence[Symbol], lines: list[str], after: int, absent: str
+) -> Symbol | None:
+    """What lines belong to that the file does not hold, and that would follow line `after`."""
+    previous = next((n for n in range(min(after, len(lines)), 0, -1) if lines[n - 1]), 0)
+    indent = len(absent) - len(absent.lstrip())
+    if absent.lstrip().startswith("@"):
+        decorated = [s for s in symbols if s.start_line == after + 1 and s.id != s.path]
+        if decorated:
+            return innermost(decorated, after + 1)
+    # Where indentation ends a definition, deeper lines right after it continue it.
+    continued = [
+        symbol
+        for symbol in symbols
+        if symbol.end_line > after or (symbol.start_column < indent and symbol.end_line >= previous)
+    ]
+    return innermost(continued, previous)

@@ -1,0 +1,78 @@
+"""One snapshot, as the queries read it: every list in a fixed order, whatever the store."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Scope, Symbol
+from rootward_graph.stores import Follow, GraphStore, Link, SymbolFilter
+from rootward_graph.texts import Texts
+
+_FILES_AT_ONCE = 400
+
+
+def by_place(symbol: Symbol) -> tuple[str, int, int, int, str]:
+    """Sorts by path and line, with a definition before what it contains."""
+    return symbol.path, symbol.start_line, symbol.start_column, -symbol.end_line, symbol.id
+
+
+def source_first(symbol: Symbol) -> tuple[object, ...]:
+    return symbol.is_test, *by_place(symbol)
+
+
+@dataclass(frozen=True)
+class Graph:
+    scope: Scope
+    store: GraphStore
+    texts: Texts
+
+    async def symbols(self, wanted: SymbolFilter) -> list[Symbol]:
+        return sorted(await self.store.symbols(self.scope, wanted), key=by_place)
+
+    async def by_id(self, ids: Iterable[str]) -> dict[str, Symbol]:
+        wanted = SymbolFilter(ids=list(ids))
+        return {s.id: s for s in await self.store.symbols(self.scope, wanted)} if wanted.ids else {}
+
+    async def links(
+        self, follow: Follow, *, sources: Sequence[str] = (), targets: Sequence[str] = ()
+    ) -> list[Link]:
+        if not sources and not targets:
+            return []
+        return sorted(await self.store.links(self.scope, follow, sources=sources, targets=targets))
+
+    async def scan_symbols(self, wanted: SymbolFilter) -> AsyncIterator[list[Symbol]]:
+        """A few files at a time, so that memory does not grow with the repository."""
+        if wanted.ids or wanted.names:
+            yield await self.symbols(wanted)
+            return
+        for paths in _pages(wanted.paths or await self.paths()):
+            yield await self.symbols(replace(wanted, paths=paths))
+
+    async def scan_links(
+        self, follow: Follow, sources: Sequence[str] = (), targets: Sequence[str] = ()
+    ) -> AsyncIterator[list[Link]]:
+        if sources or targets:
+            yield await self.links(follow, sources=sources, targets=targets)
+            return
+        for paths in _pages(await self.paths()):
+            yield sorted(await self.store.links(self.scope, follow, paths=paths))
+
+    async def paths(self) -> list[str]:
+        return [unit.path for unit in await self.store.units(self.scope)]
+
+    async def text(self, path: str) -> str | None:
+        """`None` for a path that is not a file of the snapshot."""
+        units = await self.store.units(self.scope, [path])
+        if not units or not units[0].content_hash:
+            return None
+        text = await self.texts.get(self.scope, units[0].content_hash)
+        if text is None:
+            message = f"The index has lost the text of {path}; delete the index and build it again."
+            raise RootwardError(Code.NOT_READY, message, "text_lost")
+        return text
+
+
+def _pages(paths: Iterable[str]) -> Iterator[list[str]]:
+    ordered = sorted(set(paths))
+    for start in range(0, len(ordered), _FILES_AT_ONCE):
+        yield ordered[start : start + _FILES_AT_ONCE]

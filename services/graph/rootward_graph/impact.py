@@ -1,0 +1,86 @@
+"""What a change can affect."""
+
+from collections.abc import Sequence
+
+from rootward.v1.common_pb2 import (
+    SYMBOL_KIND_DEPENDENCY,
+    SYMBOL_KIND_FILE,
+    SYMBOL_KIND_PACKAGE,
+    EdgeKind,
+    Symbol,
+)
+from rootward.v1.graph_pb2 import DIRECTION_IN, DIRECTION_OUT, GetImpactResponse, Reached
+from rootward_graph.graph import Graph
+from rootward_graph.kinds import CALLABLES, TRIGGERS
+from rootward_graph.limits import MOST_SYMBOLS, fitting
+from rootward_graph.stores import Follow
+from rootward_graph.traversal import walk
+
+DEFAULT_DEPTH = 5
+_USES = Follow(
+    (
+        EdgeKind.EDGE_KIND_CALLS,
+        EdgeKind.EDGE_KIND_INSTANTIATES,
+        EdgeKind.EDGE_KIND_INHERITS,
+        EdgeKind.EDGE_KIND_IMPLEMENTS,
+        EdgeKind.EDGE_KIND_OVERRIDES,
+        EdgeKind.EDGE_KIND_REFERENCES,
+        EdgeKind.EDGE_KIND_READS,
+    )
+)
+_MODULES = (SYMBOL_KIND_FILE, SYMBOL_KIND_PACKAGE, SYMBOL_KIND_DEPENDENCY)
+_IMPORTS = Follow((EdgeKind.EDGE_KIND_IMPORTS,))
+_CONTAINS = Follow((EdgeKind.EDGE_KIND_CONTAINS,))
+
+
+async def impact(
+    graph: Graph, named: Sequence[Symbol], edited: Sequence[Symbol], depth: int, limit: int
+) -> GetImpactResponse:
+    """A symbol that is `named` changes with all its members, and one that is `edited` alone."""
+    changed = {symbol.id: symbol for symbol in (*named, *edited)}
+    wholes = [symbol.id for symbol in named if symbol.kind not in CALLABLES]
+    members = await graph.store.reach(
+        graph.scope, wholes, DIRECTION_OUT, _CONTAINS, MOST_SYMBOLS, MOST_SYMBOLS
+    )
+    starts = [*changed, *(member for level in members for member in level if member not in changed)]
+    users = await walk(graph, starts, DIRECTION_IN, _USES, depth, MOST_SYMBOLS)
+    # Importers count for one step only: nearly every file imports every other in the end.
+    modules = [s.id for s in changed.values() if s.kind in _MODULES]
+    importers = await walk(graph, modules, DIRECTION_IN, _IMPORTS, 1, MOST_SYMBOLS)
+
+    affected = {step.symbol.id: step for step in (*importers.reached, *users.reached)}
+    steps = sorted(affected.values(), key=lambda step: step.depth)
+    itself = [Reached(symbol=symbol) for symbol in changed.values()]
+    lists = (
+        [s for s in steps if not s.symbol.is_test and s.symbol.kind not in TRIGGERS],
+        [s for s in itself + steps if not s.symbol.is_test and s.symbol.kind in TRIGGERS],
+        await _tests(graph, [s for s in itself + steps if s.symbol.is_test]),
+    )
+    callers, endpoints, tests = shown = [fitting(found[:limit], 0.9) for found in lists]
+    listed = fitting(changed.values(), 0.9)
+    cut = sum(map(len, shown)) + len(listed) < sum(map(len, lists)) + len(changed)
+    return GetImpactResponse(
+        changed=listed,
+        callers=callers,
+        endpoints=endpoints,
+        tests=tests,
+        truncated=cut or users.truncated or importers.truncated,
+        deeper=users.deeper,
+    )
+
+
+async def _tests(graph: Graph, steps: Sequence[Reached]) -> list[Reached]:
+    """What is defined inside a test stands for that test, since only the test can be run."""
+    known = {step.symbol.id: step.symbol for step in steps}
+    asked = set(known)
+    while parents := {s.parent for s in known.values() if "::" in s.parent} - asked:
+        asked |= parents
+        known |= await graph.by_id(parents)
+    tests: dict[str, Reached] = {}
+    for step in steps:
+        test = outer = step.symbol
+        while outer.parent in known and len(outer.parent) < len(outer.id):
+            outer = known[outer.parent]
+            test = outer if outer.kind in CALLABLES else test
+        tests.setdefault(test.id, Reached(symbol=test, depth=step.depth, via=step.via))
+    return list(tests.values())

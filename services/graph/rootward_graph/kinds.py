@@ -1,0 +1,17 @@
+"""Groups of kinds that several queries treat alike."""
+
+from rootward.v1.common_pb2 import Symbol, SymbolKind
+
+CALLABLES = (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD)
+TRIGGERS = (
+    SymbolKind.SYMBOL_KIND_ENDPOINT,
+    SymbolKind.SYMBOL_KIND_COMMAND,
+    SymbolKind.SYMBOL_KIND_HANDLER,
+    SymbolKind.SYMBOL_KIND_JOB,
+)
+"""The ways in which the outside world starts code."""
+
+
+def is_behaviour(symbol: Symbol) -> bool:
+    """Whether it marks what code does, where other symbols are the code."""
+    return symbol.kind in TRIGGERS or symbol.kind == SymbolKind.SYMBOL_KIND_QUERY

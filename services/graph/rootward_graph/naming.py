@@ -1,0 +1,143 @@
+"""From what a person or a model typed to the one symbol that it means."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import (
+    SYMBOL_KIND_CLASS,
+    SYMBOL_KIND_DEPENDENCY,
+    SYMBOL_KIND_FILE,
+    SYMBOL_KIND_PACKAGE,
+    Symbol,
+)
+from rootward_graph.graph import Graph, source_first
+from rootward_graph.kinds import is_behaviour
+from rootward_graph.stores import SymbolFilter
+
+NAME_LIMIT = 4096
+_CANDIDATES_SHOWN = 10
+_PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
+_DISTINCTION = re.compile(r"\([^()]*\)|#\d+")
+"""What tells namesakes apart in an id."""
+_SEPARATOR = re.compile(r"::|->|[./\\#]")
+_CONTAINERS = (SYMBOL_KIND_PACKAGE, SYMBOL_KIND_DEPENDENCY)
+
+
+async def find_symbol(graph: Graph, typed: str) -> Symbol:
+    """Takes an id, the end of one, a qualified name such as `pkg.mod.f`, or `path:line`."""
+    if not typed.strip() or len(typed) > NAME_LIMIT:
+        message = f"Name a symbol by its id or its name, in at most {NAME_LIMIT:,} characters."
+        raise RootwardError(Code.INVALID, message)
+    text = typed.strip().strip("`").removeprefix("./")
+    spellings = (typed, text, text.replace("\\", "/"))
+    exact = await graph.by_id(spellings)
+    if exact:
+        return next(exact[spelling] for spelling in spellings if spelling in exact)
+    if place := _PLACE.fullmatch(text):
+        file = _only(text, await _fitting(graph, place[1]))
+        if file and file.kind == SYMBOL_KIND_FILE:
+            line = int(place[2])
+            if line > file.end_line:
+                message = f"{file.id} ends at line {file.end_line}; name an earlier line."
+                raise RootwardError(Code.NOT_FOUND, message)
+            return innermost(await graph.symbols(SymbolFilter(paths=[file.path])), line) or file
+    found = _only(text, await _fitting(graph, text))
+    if found is None:
+        hint = f" (did you mean `{near}`?)" if (near := await _nearest(graph, text)) else ""
+        message = f"Nothing is named `{text}`{hint}; search for it to get its id."
+        raise RootwardError(Code.NOT_FOUND, message, "unknown_symbol")
+    return found
+
+
+def innermost(symbols: Iterable[Symbol], first: int, last: int | None = None) -> Symbol | None:
+    """The smallest of a file's definitions that holds these lines."""
+    around = (s for s in symbols if s.start_line <= first and (last or first) <= s.end_line)
+    return min(
+        (s for s in around if s.id != s.path and not is_behaviour(s)),
+        key=lambda s: (s.end_line - s.start_line, -len(s.id)),
+        default=None,
+    )
+
+
+def _only(text: str, fitting: Sequence[Symbol]) -> Symbol | None:
+    if len(fitting) < 2:
+        return fitting[0] if fitting else None
+    ids = [symbol.id for symbol in sorted(fitting, key=source_first)]
+    shown = ", ".join(f"`{found}`" for found in ids[:_CANDIDATES_SHOWN])
+    rest = f" and {len(ids) - _CANDIDATES_SHOWN:,} more" if len(ids) > _CANDIDATES_SHOWN else ""
+    message = f"`{text}` fits {len(ids):,} symbols; name one of them: {shown}{rest}."
+    raise RootwardError(Code.INVALID, message, "ambiguous_symbol")
+
+
+async def _fitting(graph: Graph, text: str) -> list[Symbol]:
+    """The symbols that fit in the strictest way that any does."""
+    text = text.removesuffix("()")
+    words = _words(text)
+    names = {text, text.rpartition("::")[2], text.rpartition("/")[2], *words[-1:]}
+    named = await graph.symbols(SymbolFilter(names=sorted(names)))
+    named += (await graph.by_id({f"{text}/", f"external:{text}"} - {s.id for s in named})).values()
+    # A constructor that is named after its class would make every such class ambiguous.
+    classes = {(s.id, s.name) for s in named if s.kind == SYMBOL_KIND_CLASS}
+    if words[-2:-1] != words[-1:]:
+        named = [s for s in named if (s.parent, s.name) not in classes]
+    definitions = [s for s in named if s.kind not in _CONTAINERS and not is_behaviour(s)]
+    for group in (definitions, named):
+        for fitting in (
+            [s for s in group if s.name == text or _ends_with(s.id, text)],
+            [s for s in group if "(" not in text and _is_qualified(s, words)],
+        ):
+            if fitting:
+                return fitting
+    return []
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _SEPARATOR.split(_DISTINCTION.sub("", text)) if word]
+
+
+def _ends_with(symbol_id: str, text: str) -> bool:
+    endings = tuple(separator + text.replace(", ", ",") for separator in ("/", "::", "."))
+    whole = f"/{symbol_id}"
+    return any(
+        spelling.endswith(endings)
+        for spelling in (whole, whole.removesuffix("/"), _DISTINCTION.sub("", whole))
+    )
+
+
+def _is_qualified(symbol: Symbol, words: list[str]) -> bool:
+    """Whether the words end the symbol's name, qualified by its file or only by its folder."""
+    inner = _words(symbol.id.removeprefix(symbol.path))
+    *folders, stem = _words(symbol.path.rpartition(".")[0]) or [""]
+    return bool(words) and any(
+        (module + inner)[-len(words) :] == words for module in ([*folders, stem], folders)
+    )
+
+
+async def _nearest(graph: Graph, text: str) -> str | None:
+    path, _, inner = text.rpartition("::")
+    if path and (siblings := await graph.symbols(SymbolFilter(paths=[path]))):
+        local = {s.id.removeprefix(f"{path}::"): s.id for s in siblings}
+        local = {s.name: s.id for s in reversed(siblings)} | local
+        if near := closest(inner, local):
+            return local[near]
+    if not path and "/" in text and (near := closest(text, await graph.paths())):
+        return near
+    names = await graph.store.names(graph.scope)
+    near = closest(inner, names) or closest("".join(_words(inner)[-1:]), names)
+    if near is None:
+        return None
+    named = sorted(await graph.symbols(SymbolFilter(names=[near])), key=source_first)
+    if inner == text and len(named) > 1 and len(_words(text)) == 1:
+        return near
+    return closest(text, [symbol.id for symbol in named], cutoff=0)
+
+
+def closest(text: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
+    from rapidfuzz import distance, process
+
+    similarity = distance.OSA.normalized_similarity
+    best = process.extractOne(
+        text, sorted(known), scorer=similarity, processor=str.lower, score_cutoff=cutoff
+    )
+    return best[0] if best else None

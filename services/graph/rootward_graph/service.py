@@ -1,0 +1,137 @@
+"""The graph service: checks requests, and hands each to its query."""
+
+from collections.abc import AsyncIterator
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.batches import batches
+from rootward.telemetry import Telemetry
+from rootward.v1 import graph_pb2 as api
+from rootward.v1.common_pb2 import Scope, Unit
+from rootward_graph import traversal
+from rootward_graph.graph import Graph
+from rootward_graph.history import History
+from rootward_graph.impact import DEFAULT_DEPTH, impact
+from rootward_graph.limits import limit_of
+from rootward_graph.naming import NAME_LIMIT, closest, find_symbol
+from rootward_graph.pieces import edge_of
+from rootward_graph.stores import Follow, GraphStore, SymbolFilter
+from rootward_graph.texts import Texts
+
+
+class GraphService:
+    def __init__(
+        self, store: GraphStore, texts: Texts, history: History, telemetry: Telemetry
+    ) -> None:
+        self._store = store
+        self._texts = texts
+        self._history = history
+        self._telemetry = telemetry
+
+    async def _graph(self, scope: Scope) -> Graph:
+        return Graph((await self._history.find(scope)).scope, self._store, self._texts)
+
+    async def begin_snapshot(self, request: api.BeginSnapshotRequest) -> api.BeginSnapshotResponse:
+        scope, draft = await self._history.begin(request.scope)
+        return api.BeginSnapshotResponse(scope=scope, draft=draft)
+
+    async def write_units(self, request: api.WriteUnitsRequest) -> api.WriteUnitsResponse:
+        await self._history.write(request.scope, request.draft, request.units, request.removed)
+        self._telemetry.count("graph_units_written", len(request.units))
+        return api.WriteUnitsResponse()
+
+    async def publish_snapshot(
+        self, request: api.PublishSnapshotRequest
+    ) -> api.PublishSnapshotResponse:
+        snapshot = await self._history.publish(request.scope, request.draft, request.snapshot)
+        return api.PublishSnapshotResponse(snapshot=snapshot)
+
+    async def pin_snapshot(self, request: api.PinSnapshotRequest) -> api.PinSnapshotResponse:
+        snapshot = await self._history.pin(request.scope, request.holder)
+        return api.PinSnapshotResponse(snapshot=snapshot)
+
+    async def unpin_snapshot(self, request: api.UnpinSnapshotRequest) -> api.UnpinSnapshotResponse:
+        await self._history.unpin(request.scope, request.holder)
+        return api.UnpinSnapshotResponse()
+
+    async def delete_graph(self, request: api.DeleteGraphRequest) -> api.DeleteGraphResponse:
+        await self._history.delete(request.scope)
+        return api.DeleteGraphResponse()
+
+    async def get_snapshot(self, request: api.GetSnapshotRequest) -> api.GetSnapshotResponse:
+        return api.GetSnapshotResponse(snapshot=await self._history.find(request.scope))
+
+    async def list_units(
+        self, request: api.ListUnitsRequest
+    ) -> AsyncIterator[api.ListUnitsResponse]:
+        graph = await self._graph(request.scope)
+        stored = sorted(await self._store.units(graph.scope))
+        for batch in batches(Unit(path=p, digest=d, content_hash=h) for p, d, h in stored):
+            yield api.ListUnitsResponse(units=batch)
+
+    async def get_symbol(self, request: api.GetSymbolRequest) -> api.GetSymbolResponse:
+        graph = await self._graph(request.scope)
+        symbol = await find_symbol(graph, request.symbol)
+        text = await graph.text(symbol.path) or ""
+        lines = text.removesuffix("\n").split("\n") if text else []
+        code = "".join(
+            f"{line}\n" for line in lines[max(symbol.start_line, 1) - 1 : symbol.end_line]
+        )
+        return api.GetSymbolResponse(symbol=symbol, code=code)
+
+    async def list_symbols(
+        self, request: api.ListSymbolsRequest
+    ) -> AsyncIterator[api.ListSymbolsResponse]:
+        graph = await self._graph(request.scope)
+        wanted = SymbolFilter(
+            request.ids, request.paths, request.names, request.kinds, request.exclude_tests
+        )
+        async for symbols in graph.scan_symbols(wanted):
+            for batch in batches(symbols):
+                yield api.ListSymbolsResponse(symbols=batch)
+
+    async def list_edges(
+        self, request: api.ListEdgesRequest
+    ) -> AsyncIterator[api.ListEdgesResponse]:
+        graph = await self._graph(request.scope)
+        follow = Follow(request.kinds, request.include_guesses)
+        async for links in graph.scan_links(follow, request.sources, request.targets):
+            for batch in batches(map(edge_of, links)):
+                yield api.ListEdgesResponse(edges=batch)
+
+    async def read_file(self, request: api.ReadFileRequest) -> api.ReadFileResponse:
+        graph = await self._graph(request.scope)
+        text = await graph.text(request.path)
+        if text is None:
+            path = request.path[:NAME_LIMIT]
+            hint = (
+                f" (did you mean `{near}`?)" if (near := closest(path, await graph.paths())) else ""
+            )
+            message = f"The index has no file `{path}`{hint}; give its path from the root."
+            raise RootwardError(Code.NOT_FOUND, message, "unknown_file")
+        return api.ReadFileResponse(text=text)
+
+    async def get_neighbours(self, request: api.GetNeighboursRequest) -> api.GetNeighboursResponse:
+        graph = await self._graph(request.scope)
+        symbol = await find_symbol(graph, request.symbol)
+        follow = Follow(request.kinds, request.include_guesses)
+        limit = limit_of(request.limit)
+        return await traversal.neighbours(graph, symbol, request.direction, follow, limit)
+
+    async def traverse(self, request: api.TraverseRequest) -> api.TraverseResponse:
+        graph = await self._graph(request.scope)
+        start = await find_symbol(graph, request.symbol)
+        follow = Follow(request.kinds, request.include_guesses)
+        return await traversal.traverse(
+            graph, start, request.direction, follow, request.depth, limit_of(request.limit)
+        )
+
+    async def get_impact(self, request: api.GetImpactRequest) -> api.GetImpactResponse:
+        from rootward_graph.diffs import changed_by
+
+        graph = await self._graph(request.scope)
+        named = [await find_symbol(graph, name) for name in dict.fromkeys(request.symbols)]
+        changes = await changed_by(graph, request.diff)
+        depth, limit = request.depth or DEFAULT_DEPTH, limit_of(request.limit)
+        response = await impact(graph, named, changes.symbols, depth, limit)
+        response.unknown_paths.extend(changes.unknown_paths[:limit])
+        return response

@@ -1,0 +1,147 @@
+"""What a graph store provides. Names, ordering and limits are decided above it."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from rootward.v1.common_pb2 import Scope, Snapshot, Symbol
+from rootward.v1.graph_pb2 import Direction
+
+OPEN = 2**31 - 1
+"""The `until` of whatever no later snapshot has replaced."""
+
+
+class Link(NamedTuple):
+    """An edge, in a form that is cheap to make and that sorts."""
+
+    source: str
+    line: int
+    kind: int
+    target: str
+    confidence: int
+    flows: bytes
+    """A serialised `Edge` that holds nothing else."""
+
+
+class Piece(NamedTuple):
+    """A unit, or a part of one, ready to store."""
+
+    path: str
+    digest: str
+    content_hash: str
+    language: str | None
+    """`None` unless the unit is a file."""
+    continued: bool
+    symbols: Sequence[Symbol]
+    links: Mapping[tuple[str, int, int, str], tuple[int, bytes]]
+    """The last two fields of each `Link` by its first four, `contains` edges included."""
+
+
+class StoredUnit(NamedTuple):
+    path: str
+    digest: str
+    content_hash: str
+
+
+class Tally(NamedTuple):
+    """The sums over the units that have one `Piece.language`."""
+
+    language: str | None
+    units: int
+    symbols: int
+    edges: int
+
+
+class Line(NamedTuple):
+    name: str
+    head: int
+    """Zero until a snapshot is published."""
+    draft: str
+    """The token of the latest draft, also after it was published."""
+    drafting: bool
+
+
+@dataclass(frozen=True)
+class SymbolFilter:
+    """An empty field lets everything pass."""
+
+    ids: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    names: Sequence[str] = ()
+    kinds: Sequence[int] = ()
+    exclude_tests: bool = False
+
+
+@dataclass(frozen=True)
+class Follow:
+    """Which edges count. No kinds means every kind."""
+
+    kinds: Sequence[int] = ()
+    guesses: bool = False
+
+
+class GraphStore(Protocol):
+    """A scope given to a store has its line and number filled in, wherever they matter.
+
+    The service lets one writer at a time change a repository. Results come in no order.
+    """
+
+    async def lines(self, scope: Scope) -> list[Line]:
+        """A repository's lines, oldest first."""
+
+    async def snapshot(self, scope: Scope) -> Snapshot | None:
+        """A published snapshot. Here an empty line and the number zero stand for the defaults."""
+
+    async def snapshots(self, scope: Scope) -> list[Snapshot]: ...
+
+    async def begin(self, scope: Scope, draft: str) -> set[str]:
+        """Undo what was written under this number; return the content hashes of what is gone."""
+
+    async def write(self, scope: Scope, pieces: Sequence[Piece], removed: Sequence[str]) -> None:
+        """Remove units from a draft, and then add or replace others. Safe to repeat."""
+
+    async def tally(self, scope: Scope) -> list[Tally]: ...
+
+    async def publish(self, snapshot: Snapshot) -> None:
+        """Move the line's head, atomically."""
+
+    async def collect(self, scope: Scope, kept: Collection[int]) -> set[str]:
+        """Drop the line's other snapshots; return the content hashes of the units that went."""
+
+    async def contents(self, scope: Scope, among: Collection[str]) -> set[str]:
+        """The content hashes that some unit on some line of the repository still has."""
+
+    async def delete(self, scope: Scope) -> None:
+        """Drop a repository."""
+
+    async def units(self, scope: Scope, paths: Sequence[str] = ()) -> list[StoredUnit]: ...
+
+    async def names(self, scope: Scope) -> list[str]:
+        """Every bare name, once."""
+
+    async def symbols(self, scope: Scope, wanted: SymbolFilter) -> list[Symbol]: ...
+
+    async def links(
+        self,
+        scope: Scope,
+        follow: Follow,
+        *,
+        sources: Sequence[str] = (),
+        targets: Sequence[str] = (),
+        paths: Sequence[str] = (),
+    ) -> list[Link]:
+        """The edges from `sources` and to `targets`, or else from the symbols of `paths`."""
+
+    async def reach(
+        self,
+        scope: Scope,
+        starts: Sequence[str],
+        direction: Direction.ValueType,
+        follow: Follow,
+        depth: int,
+        limit: int,
+    ) -> list[list[str]]:
+        """The ids at each distance from 1 to `depth`, up to `limit` in all, with no empty level.
+
+        A level is in order of id, with source before tests.
+        """

@@ -1,0 +1,187 @@
+"""The graph in one SQLite file.
+
+Ids are interned, so an edge is a few small integers. A symbol or edge has the `since` and `until`
+of its unit, so replacing a file closes one row.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from sqlite3 import Connection
+from typing import Any
+
+from rootward.sqlite import Database
+from rootward.v1.common_pb2 import CONFIDENCE_GUESS, Scope, Snapshot, Symbol
+from rootward.v1.graph_pb2 import DIRECTION_IN, DIRECTION_OUT, Direction
+from rootward_graph.stores import Follow, Line, Link, Piece, StoredUnit, SymbolFilter, Tally
+from rootward_graph.stores import sqlite_writing as writing
+from rootward_graph.stores.sqlite_writing import among
+
+_VISIBLE = "u.line = :line AND u.since <= :at AND u.until > :at"
+# `CROSS JOIN` fixes the order of the loops: the planner has no statistics to choose by.
+_BY_ID = """ids i CROSS JOIN symbols s ON s.id = i.key CROSS JOIN units u ON u.key = s.unit
+            WHERE i.line = :line"""
+_BY_NAME = "symbols s CROSS JOIN units u ON u.key = s.unit WHERE s.line = :line"
+_BY_UNIT = "units u CROSS JOIN symbols s ON s.unit = u.key WHERE true"
+
+
+class SqliteStore:
+    def __init__(self, path: Path) -> None:
+        self._database = Database(path, writing.SCHEMA, writing.VERSION, derived=True)
+
+    def close(self) -> None:
+        self._database.close()
+
+    async def lines(self, scope: Scope) -> list[Line]:
+        query = """SELECT name, head, draft, drafting FROM lines
+                   WHERE tenant = :tenant AND repository = :repository ORDER BY key"""
+        return [Line(n, h, d, bool(open_)) for n, h, d, open_ in await self._rows(scope, query)]
+
+    async def snapshot(self, scope: Scope) -> Snapshot | None:
+        query = """
+            SELECT body FROM snapshots s JOIN (
+                SELECT key, head FROM lines WHERE tenant = :tenant AND repository = :repository
+                AND head > 0 AND :name IN ('', name) ORDER BY key LIMIT 1
+            ) l ON s.line = l.key AND s.number = iif(:at, :at, l.head)"""
+        rows = await self._rows(scope, query, name=scope.line)
+        return Snapshot.FromString(rows[0][0]) if rows else None
+
+    async def snapshots(self, scope: Scope) -> list[Snapshot]:
+        rows = await self._rows(scope, "SELECT body FROM snapshots WHERE line = :line")
+        return [Snapshot.FromString(body) for (body,) in rows]
+
+    async def begin(self, scope: Scope, draft: str) -> set[str]:
+        return await self._database.write(lambda db: writing.begin(db, scope, draft))
+
+    async def write(self, scope: Scope, pieces: Sequence[Piece], removed: Sequence[str]) -> None:
+        await self._database.write(lambda db: writing.write(db, scope, pieces, removed))
+
+    async def tally(self, scope: Scope) -> list[Tally]:
+        query = f"""SELECT language, count(*), sum(symbols), sum(edges) FROM units u
+                    WHERE {_VISIBLE} GROUP BY language"""
+        return [Tally(*row) for row in await self._rows(scope, query)]
+
+    async def publish(self, snapshot: Snapshot) -> None:
+        await self._database.write(lambda db: writing.publish(db, snapshot))
+
+    async def collect(self, scope: Scope, kept: Collection[int]) -> set[str]:
+        return await self._database.write(lambda db: writing.collect(db, scope, kept))
+
+    async def contents(self, scope: Scope, among: Collection[str]) -> set[str]:
+        query = """SELECT content_hash FROM lines l CROSS JOIN units u ON u.line = l.key
+                   WHERE tenant = :tenant AND repository = :repository
+                   AND content_hash IN (SELECT value FROM json_each(:hashes))"""
+        return {found for (found,) in await self._rows(scope, query, hashes=among)}
+
+    async def delete(self, scope: Scope) -> None:
+        await self._database.write(lambda db: writing.delete(db, scope))
+
+    async def units(self, scope: Scope, paths: Sequence[str] = ()) -> list[StoredUnit]:
+        query = f"SELECT path, digest, content_hash FROM units u WHERE {_VISIBLE}"
+        query += f" AND path {among('paths')}" if paths else ""
+        return list(map(StoredUnit._make, await self._rows(scope, query, paths=paths)))
+
+    async def names(self, scope: Scope) -> list[str]:
+        query = f"SELECT DISTINCT s.name FROM {_BY_NAME} AND {_VISIBLE}"
+        return [name for (name,) in await self._rows(scope, query)]
+
+    async def symbols(self, scope: Scope, wanted: SymbolFilter) -> list[Symbol]:
+        tables = _BY_ID if wanted.ids else _BY_NAME if wanted.names else _BY_UNIT
+        lists = {
+            "ids": ("i.id", wanted.ids),
+            "paths": ("u.path", wanted.paths),
+            "names": ("+s.name" if wanted.ids else "s.name", wanted.names),
+            "kinds": ("s.kind", wanted.kinds),
+        }
+        query = f"SELECT s.body FROM {tables} AND {_VISIBLE}"
+        query += "".join(f" AND {col} {among(n)}" for n, (col, given) in lists.items() if given)
+        query += " AND NOT s.is_test" if wanted.exclude_tests else ""
+        rows = await self._rows(scope, query, **{n: given for n, (_, given) in lists.items()})
+        return [Symbol.FromString(body) for (body,) in rows]
+
+    async def links(
+        self,
+        scope: Scope,
+        follow: Follow,
+        *,
+        sources: Sequence[str] = (),
+        targets: Sequence[str] = (),
+        paths: Sequence[str] = (),
+    ) -> list[Link]:
+        def keys(name: str) -> str:
+            return f"(SELECT key FROM ids WHERE line = :line AND id {among(name)})"
+
+        if sources and targets:
+            ends = f"e.source IN {keys('sources')} AND +e.target IN {keys('targets')}"
+        elif sources or targets:
+            ends = f"e.source IN {keys('sources')}" if sources else f"e.target IN {keys('targets')}"
+        else:
+            in_paths = f"{_BY_UNIT} AND {_VISIBLE} AND u.path {among('paths')}"
+            ends = f"e.source IN (SELECT s.id FROM {in_paths})"
+        query = f"""
+            SELECT a.id, e.line, e.kind, b.id, e.confidence, e.flows
+            FROM edges e CROSS JOIN units u ON u.key = e.unit
+            CROSS JOIN ids a ON a.key = e.source CROSS JOIN ids b ON b.key = e.target
+            WHERE {ends} AND {_followed(follow)}"""
+        rows = await self._rows(
+            scope, query, sources=sources, targets=targets, paths=paths, kinds=follow.kinds
+        )
+        return list(map(Link._make, rows))
+
+    async def reach(
+        self,
+        scope: Scope,
+        starts: Sequence[str],
+        direction: Direction.ValueType,
+        follow: Follow,
+        depth: int,
+        limit: int,
+    ) -> list[list[str]]:
+        ways = {DIRECTION_IN: ("source", "target"), DIRECTION_OUT: ("target", "source")}
+        steps = " UNION ".join(
+            f"""SELECT e.{far} AS key FROM edges e CROSS JOIN units u ON u.key = e.unit
+                WHERE e.{near} {among("frontier")} AND {_followed(follow)}"""
+            for way, (far, near) in ways.items()
+            if direction not in ways or direction == way
+        )
+        query = f"""
+            SELECT i.key, i.id FROM (SELECT DISTINCT key FROM ({steps})) step
+            CROSS JOIN ids i ON i.key = step.key CROSS JOIN symbols s ON s.id = i.key
+            CROSS JOIN units u ON u.key = s.unit WHERE {_VISIBLE} ORDER BY s.is_test, i.id"""
+        first = f"SELECT key FROM ids WHERE line = :line AND id {among('starts')}"
+
+        def walk(db: Connection) -> list[list[str]]:
+            given = _parameters(db, scope, {"starts": starts, "kinds": follow.kinds})
+            frontier = [key for (key,) in db.execute(first, given)]
+            seen, levels, room = set(frontier), list[list[str]](), limit
+            while len(levels) < depth and room:
+                rows = db.execute(query, given | {"frontier": json.dumps(frontier)})
+                level = [row for row in rows if row[0] not in seen][:room]
+                if not level:
+                    break
+                frontier = [key for key, _ in level]
+                seen.update(frontier)
+                levels.append([found for _, found in level])
+                room -= len(level)
+            return levels
+
+        return await self._database.read(walk)
+
+    async def _rows(self, scope: Scope, query: str, **given: str | Collection[Any]) -> list[Any]:
+        return await self._database.read(
+            lambda db: db.execute(query, _parameters(db, scope, given)).fetchall()
+        )
+
+
+def _followed(follow: Follow) -> str:
+    kinds = f" AND +e.kind {among('kinds')}" if follow.kinds else ""
+    return _VISIBLE + kinds + ("" if follow.guesses else f" AND e.confidence != {CONFIDENCE_GUESS}")
+
+
+def _parameters(db: Connection, scope: Scope, given: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "tenant": scope.tenant,
+        "repository": scope.repository,
+        "line": writing.line_key(db, scope),
+        "at": scope.snapshot,
+    } | {name: v if isinstance(v, str) else json.dumps(list(v)) for name, v in given.items()}

@@ -1,0 +1,159 @@
+"""The SQLite store's tables, and the transactions that change them."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from sqlite3 import Connection
+
+from rootward.v1.common_pb2 import Scope, Snapshot
+from rootward_graph.stores import OPEN, Piece
+
+VERSION = 1
+SCHEMA = """
+CREATE TABLE lines (
+    key INTEGER PRIMARY KEY, tenant TEXT, repository TEXT, name TEXT,
+    head INTEGER DEFAULT 0, draft TEXT, drafting INTEGER DEFAULT 0,
+    UNIQUE (tenant, repository, name)
+);
+CREATE TABLE snapshots (line INTEGER, number INTEGER, body BLOB, PRIMARY KEY (line, number));
+CREATE TABLE units (
+    key INTEGER PRIMARY KEY AUTOINCREMENT, line INTEGER, path TEXT, since INTEGER, until INTEGER,
+    digest TEXT, content_hash TEXT, language TEXT,
+    symbols INTEGER DEFAULT 0, edges INTEGER DEFAULT 0, UNIQUE (line, path, since)
+);
+CREATE TABLE ids (key INTEGER PRIMARY KEY, line INTEGER, id TEXT, UNIQUE (line, id));
+CREATE TABLE symbols (
+    id INTEGER, unit INTEGER, line INTEGER, parent INTEGER, name TEXT, kind INTEGER,
+    is_test INTEGER, body BLOB, UNIQUE (id, unit)
+);
+CREATE INDEX symbols_by_unit ON symbols (unit);
+CREATE INDEX symbols_by_name ON symbols (line, name);
+CREATE TABLE edges (
+    source INTEGER, unit INTEGER, line INTEGER, kind INTEGER, target INTEGER, confidence INTEGER,
+    flows BLOB, PRIMARY KEY (source, unit, line, kind, target)
+) WITHOUT ROWID;
+CREATE INDEX edges_by_target ON edges (target, confidence)
+"""
+
+
+def among(parameter: str) -> str:
+    return f"IN (SELECT value FROM json_each(:{parameter}))"
+
+
+def line_key(db: Connection, scope: Scope) -> int | None:
+    query = "SELECT key FROM lines WHERE tenant = ? AND repository = ? AND name = ?"
+    row = db.execute(query, (scope.tenant, scope.repository, scope.line)).fetchone()
+    return row[0] if row else None
+
+
+def begin(db: Connection, scope: Scope, draft: str) -> set[str]:
+    query = "INSERT OR IGNORE INTO lines (tenant, repository, name) VALUES (?, ?, ?)"
+    db.execute(query, (scope.tenant, scope.repository, scope.line))
+    line = line_key(db, scope)
+    (abandoned,) = db.execute("SELECT drafting FROM lines WHERE key = ?", (line,)).fetchone()
+    db.execute("UPDATE lines SET draft = ?, drafting = true WHERE key = ?", (draft, line))
+    if not abandoned:
+        return set()
+    here = {"line": line, "at": scope.snapshot}
+    db.execute(f"UPDATE units SET until = {OPEN} WHERE line = :line AND until = :at", here)
+    query = "SELECT key, content_hash FROM units WHERE line = :line AND since = :at"
+    return _drop(db, db.execute(query, here).fetchall())
+
+
+def write(db: Connection, scope: Scope, pieces: Sequence[Piece], removed: Sequence[str]) -> None:
+    line = line_key(db, scope)
+    paths = [*removed, *(piece.path for piece in pieces if not piece.continued)]
+    given = {"line": line, "at": scope.snapshot, "paths": json.dumps(paths)}
+    replaced = f"line = :line AND path {among('paths')}"
+    query = f"SELECT key, content_hash FROM units WHERE {replaced} AND since = :at"
+    _drop(db, db.execute(query, given).fetchall())
+    db.execute(f"UPDATE units SET until = :at WHERE {replaced} AND until = {OPEN}", given)
+
+    keys = _intern(db, line, pieces)
+    for piece in pieces:
+        (unit,) = db.execute(
+            f"""INSERT INTO units (line, path, since, until, digest, content_hash, language)
+                VALUES (?, ?, ?, {OPEN}, ?, ?, ?)
+                ON CONFLICT DO UPDATE SET language = coalesce(language, excluded.language)
+                RETURNING key""",
+            (line, piece.path, scope.snapshot, piece.digest, piece.content_hash, piece.language),
+        ).fetchone()
+        symbols = db.executemany(
+            "INSERT OR IGNORE INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (keys[s.id], unit, line, keys.get(s.parent, 0), s.name, s.kind, +s.is_test, body)
+                for s in piece.symbols
+                for body in (s.SerializeToString(deterministic=True),)
+            ],
+        ).rowcount
+        edges = db.executemany(
+            "INSERT OR IGNORE INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (keys[source], unit, at, kind, keys[target], confidence, flows)
+                for (source, at, kind, target), (confidence, flows) in piece.links.items()
+            ],
+        ).rowcount
+        query = "UPDATE units SET symbols = symbols + ?, edges = edges + ? WHERE key = ?"
+        db.execute(query, (symbols, edges, unit))
+
+
+def _intern(db: Connection, line: int | None, pieces: Iterable[Piece]) -> dict[str, int]:
+    ids: set[str] = set()
+    for piece in pieces:
+        ids.update([symbol.id for symbol in piece.symbols])
+        ids.update([link[0] for link in piece.links], [link[3] for link in piece.links])
+    ordered = sorted(ids)
+    given = {"line": line, "ids": json.dumps(ordered)}
+    query = "INSERT OR IGNORE INTO ids (line, id) SELECT :line, value FROM json_each(:ids)"
+    db.execute(query, given)
+    query = """SELECT i.key FROM json_each(:ids) j
+               CROSS JOIN ids i ON i.line = :line AND i.id = j.value ORDER BY j.rowid"""
+    return {name: key for name, (key,) in zip(ordered, db.execute(query, given), strict=True)}
+
+
+def publish(db: Connection, snapshot: Snapshot) -> None:
+    line, number = line_key(db, snapshot.scope), snapshot.scope.snapshot
+    body = snapshot.SerializeToString()
+    db.execute("INSERT INTO snapshots VALUES (?, ?, ?)", (line, number, body))
+    db.execute("UPDATE lines SET head = ?, drafting = false WHERE key = ?", (number, line))
+
+
+def collect(db: Connection, scope: Scope, kept: Collection[int]) -> set[str]:
+    given = {"line": line_key(db, scope), "kept": json.dumps(list(kept))}
+    db.execute(f"DELETE FROM snapshots WHERE line = :line AND number NOT {among('kept')}", given)
+    query = f"""SELECT key, content_hash FROM units WHERE line = :line AND until < {OPEN}
+                AND NOT EXISTS (
+                    SELECT 1 FROM json_each(:kept) WHERE since <= value AND value < until
+                )"""
+    return _drop(db, db.execute(query, given).fetchall())
+
+
+def delete(db: Connection, scope: Scope) -> None:
+    lines = "(SELECT key FROM lines WHERE tenant = ? AND repository = ?)"
+    for rows in (
+        f"edges WHERE source IN (SELECT key FROM ids WHERE line IN {lines})",
+        *(f"{table} WHERE line IN {lines}" for table in ("symbols", "ids", "units", "snapshots")),
+        f"lines WHERE key IN {lines}",
+    ):
+        db.execute(f"DELETE FROM {rows}", (scope.tenant, scope.repository))
+
+
+def _drop(db: Connection, units: Sequence[tuple[int, str]]) -> set[str]:
+    """Delete units, given by key and content hash, and the ids that nothing else mentions."""
+    for unit, _ in units:
+        # A `contains` edge belongs to the child's unit, and may start in another.
+        edges = """DELETE FROM edges WHERE unit = :unit AND source IN (
+                       SELECT id FROM symbols WHERE unit = :unit
+                       UNION SELECT parent FROM symbols WHERE unit = :unit
+                   ) RETURNING source, target"""
+        mentioned = {key for row in db.execute(edges, {"unit": unit}) for key in row}
+        symbols = db.execute("DELETE FROM symbols WHERE unit = ? RETURNING id", (unit,))
+        mentioned.update(key for (key,) in symbols)
+        db.execute("DELETE FROM units WHERE key = ?", (unit,))
+        db.execute(
+            f"""DELETE FROM ids WHERE key {among("keys")}
+                AND NOT EXISTS (SELECT 1 FROM symbols WHERE id = ids.key)
+                AND NOT EXISTS (SELECT 1 FROM edges WHERE target = ids.key)
+                AND NOT EXISTS (SELECT 1 FROM edges WHERE source = ids.key)""",
+            {"keys": json.dumps(list(mentioned))},
+        )
+    return {content_hash for _, content_hash in units}

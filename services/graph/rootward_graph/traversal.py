@@ -1,0 +1,97 @@
+"""Following edges: one step, or breadth first."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rootward.v1.common_pb2 import Symbol
+from rootward.v1.graph_pb2 import (
+    DIRECTION_IN,
+    DIRECTION_OUT,
+    Direction,
+    GetNeighboursResponse,
+    Reached,
+    TraverseResponse,
+)
+from rootward_graph.graph import Graph, source_first
+from rootward_graph.limits import fitting
+from rootward_graph.pieces import edge_of
+from rootward_graph.stores import Follow, Link
+
+
+class Walk(NamedTuple):
+    reached: list[Reached]
+    """Nearest first, without the starts."""
+    links: list[Link]
+    truncated: bool
+    deeper: bool
+
+
+async def neighbours(
+    graph: Graph, symbol: Symbol, direction: Direction.ValueType, follow: Follow, limit: int
+) -> GetNeighboursResponse:
+    far: dict[Link, str] = {}
+    if direction != DIRECTION_IN:
+        far |= {link: link.target for link in await graph.links(follow, sources=[symbol.id])}
+    if direction != DIRECTION_OUT:
+        far |= {link: link.source for link in await graph.links(follow, targets=[symbol.id])}
+    found = sorted((await graph.by_id(set(far.values()))).values(), key=source_first)
+    symbols = fitting(found[:limit], 2)
+    shown = {neighbour.id for neighbour in symbols}
+    links = [link for link, end in far.items() if end in shown]
+    edges = fitting(map(edge_of, links), 1.5)
+    return GetNeighboursResponse(
+        symbol=symbol,
+        symbols=symbols,
+        edges=edges,
+        total=len(found),
+        truncated=len(symbols) < len(found) or len(edges) < len(links),
+    )
+
+
+async def traverse(
+    graph: Graph,
+    start: Symbol,
+    direction: Direction.ValueType,
+    follow: Follow,
+    depth: int,
+    limit: int,
+) -> TraverseResponse:
+    found = await walk(graph, [start.id], direction, follow, depth or limit, limit - 1)
+    reached = fitting([Reached(symbol=start), *found.reached], 2.5)
+    shown = {step.symbol.id for step in reached}
+    links = [link for link in found.links if link.source in shown and link.target in shown]
+    edges = fitting(map(edge_of, links), 1.25)
+    cut = len(reached) <= len(found.reached) or len(edges) < len(links)
+    return TraverseResponse(
+        reached=reached, edges=edges, truncated=found.truncated or cut, deeper=found.deeper
+    )
+
+
+async def walk(
+    graph: Graph,
+    starts: Sequence[str],
+    direction: Direction.ValueType,
+    follow: Follow,
+    depth: int,
+    limit: int,
+) -> Walk:
+    # One more of each than was asked for shows whether anything is cut off.
+    levels = await graph.store.reach(graph.scope, starts, direction, follow, depth + 1, limit + 1)
+    within = [(found, at) for at, level in enumerate(levels[:depth], 1) for found in level]
+    depths = dict.fromkeys(starts, 0) | dict(within[:limit])
+    links = await graph.links(follow, sources=list(depths), targets=list(depths))
+
+    via: dict[str, Link] = {}
+    for link in sorted(links, key=lambda link: (link.confidence, link.kind)):
+        step = depths[link.target] - depths[link.source]
+        if step == 1 and direction != DIRECTION_IN:
+            via.setdefault(link.target, link)
+        elif step == -1 and direction != DIRECTION_OUT:
+            via.setdefault(link.source, link)
+    symbols = await graph.by_id(via)
+    reached = [
+        Reached(symbol=symbols[found], depth=at, via=edge_of(via[found]))
+        for found, at in within[:limit]
+        if found in symbols
+    ]
+    return Walk(reached, links, len(within) > limit, len(levels) > depth)
