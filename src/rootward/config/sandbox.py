@@ -1,7 +1,44 @@
-"""Settings of the sandbox."""
+"""Settings of the agent's computer: its workspace, its tools and the sandbox of its commands."""
 
-from msgspec import Struct
+from typing import Literal
+
+from msgspec import Struct, field
+
+from rootward.config.kinds import Count, Seconds
 
 
 class SandboxSettings(Struct, frozen=True, kw_only=True):
-    pass
+    kind: Literal["auto", "bubblewrap", "container", "none"] = "auto"
+    """`auto` is `container` if an image is set, else `bubblewrap`. `none` runs the model's
+    commands as you, with no isolation, and is never chosen for you."""
+    image: str = ""
+    """The image of the container sandbox. It needs bash and the project's dependencies."""
+    engine: Literal["auto", "podman", "docker"] = "auto"
+    """What runs containers. `auto` is the first of the two that answers."""
+    python: str = ""
+    """The project's interpreter or virtual environment. Empty means the repository's own
+    `.venv` or `venv`, then the active environment, then `python3` on the path."""
+    paths: tuple[str, ...] = ()
+    """Further folders that commands may read, such as a toolchain. Their `bin` joins the path."""
+    include: tuple[str, ...] = ()
+    """Files that git ignores but the project needs in order to run, as gitignore patterns."""
+    environment: dict[str, str] = field(default_factory=dict)
+    """Variables for commands. None of your own is passed on."""
+    setup: str = ""
+    """Shell code that runs before every command, such as activating a conda environment."""
+    network: bool = False
+    """Gives commands the network, which includes this machine's own servers."""
+    timeout: Seconds = 120
+    """How long one of the model's commands may run, unless it asks for longer."""
+    test_timeout: Seconds = 900
+    """How long a run of the affected tests may take, and the most that a command may ask for."""
+    test_command: str = ""
+    """Runs the existing tests in place of the detected runner. `{files}` stands for the files
+    of the affected tests."""
+    linters: dict[str, str] = field(default_factory=dict)
+    """A command for each language, such as `python = "ruff check {file}"`. It runs in the
+    sandbox, and an edit that adds a complaint is refused."""
+    guidance: dict[str, str] = field(default_factory=dict)
+    """Advice to the model for each language, in place of the built-in lines."""
+    window: Count = 100
+    """The lines that the viewer shows at once."""

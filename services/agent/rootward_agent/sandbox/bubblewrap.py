@@ -1,0 +1,112 @@
+"""A sandbox of Linux namespaces that shows this machine's toolchains and nothing of its user."""
+
+import asyncio
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from rootward.config import Settings
+from rootward_agent.sandbox.contract import ENTRY, HOME, QUIET, Command, Outcome
+from rootward_agent.sandbox.mounts import make_mount_points, writable_mounts
+from rootward_agent.sandbox.process import run_process
+from rootward_agent.sandbox.toolchain import Toolchain, find_toolchain
+from rootward_agent.workspace import Workspace, disk
+
+# Root keeps its capabilities unless they are dropped, and could then remount what is read-only.
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "nix/store")
+# The rest of /etc can hold passwords, keys and registries' tokens.
+_ETC = """
+    alternatives ld.so.cache ld.so.conf ld.so.conf.d passwd group nsswitch.conf hosts localtime
+    timezone os-release mime.types protocols services fonts ssl/certs ssl/openssl.cnf
+    ca-certificates pki/ca-trust pki/tls/certs crypto-policies java java-* maven/m2.conf
+    maven/logging python3* php
+"""
+_MASKED = ("/usr/etc", "/usr/local/etc")
+
+
+def system_mounts() -> list[str]:
+    arguments = ["--proc", "/proc", "--dev", "/dev"]
+    for place in (Path("/", name) for name in _SYSTEM):
+        if place.is_symlink():
+            arguments += ["--symlink", os.readlink(place), str(place)]
+        elif place.exists():
+            arguments += ["--ro-bind", str(place), str(place)]
+    for pattern in _ETC.split():
+        for place in Path("/etc").glob(pattern):
+            arguments += ["--ro-bind-try", str(place), str(place)]
+    for folder in filter(os.path.isdir, _MASKED):
+        arguments += ["--tmpfs", folder]
+    return arguments
+
+
+async def probe(program: str, *extra: str) -> str:
+    """Why bubblewrap can't run a command here, or nothing if it can."""
+    arguments = [program, *_ISOLATION, *system_mounts(), *extra, *ENTRY]
+    outcome = await run_process(arguments, Command("true", 60, 400), {"PATH": os.defpath})
+    return (outcome.output.strip() or "it gave no reason") if outcome.status else ""
+
+
+@dataclass
+class Bubblewrap:
+    program: str
+    overlays: bool
+    """Whether this bubblewrap can let commands write over a folder and forget what they wrote."""
+    settings: Settings
+    workspace: Workspace
+
+    @cached_property
+    def _toolchain(self) -> Toolchain:
+        return find_toolchain(self.settings, self.workspace)
+
+    async def run(self, command: Command) -> Outcome:
+        arguments = await asyncio.to_thread(self._prepare)
+        return await run_process(arguments, command, {"PATH": os.defpath})
+
+    async def close(self) -> None:
+        """Nothing outlives a command."""
+
+    def _prepare(self) -> list[str]:
+        workspace, toolchain = self.workspace, self._toolchain
+        installed = {f"{workspace.origin}/{p}": real for p, real in workspace.dependencies.items()}
+        readable = list(self._readable())
+        folders = [str(place if place.is_dir() else place.parent) for place in readable]
+        make_mount_points(workspace, [*installed, *folders])
+        self._furnish_home()
+
+        mounts = [(seen, "--bind", str(real)) for seen, real in writable_mounts(workspace).items()]
+        mounts += [(str(place), "--ro-bind-try", str(place)) for place in readable]
+        arguments = [self.program, *_ISOLATION, *system_mounts()]
+        for seen, option, real in sorted(mounts, key=lambda mount: mount[0].count("/")):
+            arguments += [option, real, seen]
+        for seen, real in installed.items():
+            # Test runners write their caches into node_modules.
+            if self.overlays and seen.endswith("/node_modules") and os.path.isdir(real):
+                arguments += ["--overlay-src", real, "--tmp-overlay", seen]
+            else:
+                arguments += ["--ro-bind-try", real, seen]
+        if self.settings.sandbox.network:
+            arguments += ["--share-net", "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf"]
+        variables = QUIET | toolchain.variables | {"HOME": HOME, "PATH": ":".join(toolchain.path)}
+        for name, value in variables.items():
+            arguments += ["--setenv", name, value]
+        return [*arguments, "--remount-ro", "/", "--chdir", workspace.origin, *ENTRY]
+
+    def _readable(self) -> Iterator[Path]:
+        """The toolchain's places that no other mount shows already."""
+        places = self._toolchain.readable
+        shown = {Path("/", name) for name in (*_SYSTEM, "etc")} | {Path(self.workspace.origin)}
+        for place in places:
+            if place not in shown and shown.union(places).isdisjoint(place.parents):
+                yield place
+
+    def _furnish_home(self) -> None:
+        home = disk.make_folder(self.workspace.temp, PurePosixPath(HOME).name)
+        for name, text in self._toolchain.home_files.items():
+            disk.put_file(home, name, text.encode())
+        for name, target in self._toolchain.home_links.items():
+            link = disk.make_folder(home, PurePosixPath(name).parent) / PurePosixPath(name).name
+            disk.remove(link)
+            link.symlink_to(target)

@@ -1,0 +1,142 @@
+"""A sandbox in a Docker or Podman container, which brings its own toolchain."""
+
+import asyncio
+import math
+import os
+import secrets
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from rootward.config import Settings
+from rootward.errors import Code, RootwardError
+from rootward_agent.sandbox.contract import ENTRY, HOME, QUIET, Command, Outcome
+from rootward_agent.sandbox.mounts import make_mount_points, writable_mounts
+from rootward_agent.sandbox.process import run_process
+from rootward_agent.workspace import Workspace
+
+_PULL_PATIENCE = 3600
+_PATIENCE = 300
+_ENGINE_FAILED = 125
+
+
+@dataclass(frozen=True)
+class Engine:
+    program: str
+    environment: dict[str, str]
+    """The user's, which tells the engine's client where its daemon is. No container gets it."""
+    rootless: bool = False
+
+    @classmethod
+    async def find(cls, settings: Settings) -> "Engine":
+        wanted, environment = settings.sandbox.engine, settings.environment
+        names = ("podman", "docker") if wanted == "auto" else (wanted,)
+        fault = "is not installed"
+        for name in names:
+            if program := shutil.which(name, path=environment.get("PATH")):
+                field = "Host.Security.Rootless" if name == "podman" else "SecurityOptions"
+                answer = await cls(program, environment).ask(
+                    "info", "--format", f"{{{{.{field}}}}}"
+                )
+                if answer.status == 0:
+                    last = answer.output.strip().rpartition("\n")[2]
+                    return cls(program, environment, last == "true" or "rootless" in last)
+                fault = f"does not answer ({_last_line(answer)})"
+        message = f"{' or '.join(names)} {fault}; the container sandbox needs one running."
+        raise RootwardError(Code.NOT_READY, message, "no_sandbox")
+
+    async def ask(self, *arguments: str, timeout: float = _PATIENCE) -> Outcome:
+        command = Command("", timeout, 4000)
+        return await run_process([self.program, *arguments], command, self.environment)
+
+    async def require(self, *arguments: str, timeout: float = _PATIENCE) -> None:
+        answer = await self.ask(*arguments, timeout=timeout)
+        if answer.status:
+            raise self.failure(arguments[0], answer)
+
+    def failure(self, action: str, answer: Outcome) -> RootwardError:
+        named = f"`{Path(self.program).name} {action}`"
+        message = f"{named} failed ({_last_line(answer)}); check the image and the engine."
+        return RootwardError(Code.NOT_READY, message, "no_sandbox")
+
+    async def fetch(self, image: str) -> None:
+        if (await self.ask("image", "inspect", "--", image)).status:
+            await self.require("pull", "--", image, timeout=_PULL_PATIENCE)
+
+    async def copy_out(self, image: str, folder: str, target: Path) -> None:
+        """Copy a folder of an image, running nothing."""
+        await self.fetch(image)
+        name = f"rootward-{secrets.token_hex(8)}"
+        await self.require("create", "--name", name, "--network=none", "--", image, "true")
+        try:
+            await self.require("cp", f"{name}:{folder}/.", str(target))
+        finally:
+            await self.ask("rm", "--force", name)
+
+
+def _last_line(answer: Outcome) -> str:
+    return answer.output.strip().rpartition("\n")[2][:300] or answer.stopped
+
+
+@dataclass
+class Container:
+    """Each command has a container of its own, so that none of its processes outlives it."""
+
+    engine: Engine
+    settings: Settings
+    workspace: Workspace
+
+    async def run(self, command: Command) -> Outcome:
+        await asyncio.to_thread(make_mount_points, self.workspace, self._installed())
+        name = f"rootward-{secrets.token_hex(8)}"
+        outcome = None
+        try:
+            outcome = await run_process(
+                self._arguments(name, command), command, self.engine.environment
+            )
+        finally:
+            # Killing the engine's client leaves the container running.
+            if outcome is None or outcome.stopped:
+                await self.engine.ask("kill", name)
+                await self.engine.ask("rm", "--force", name)
+        if outcome.status == _ENGINE_FAILED and outcome.output.startswith(("Error:", "docker:")):
+            raise self.engine.failure("run", outcome)
+        return outcome
+
+    async def close(self) -> None:
+        """Nothing outlives a command."""
+
+    def _installed(self) -> dict[str, str]:
+        """The user's packages. A virtual environment is of no use without its interpreter."""
+        return {
+            f"{self.workspace.origin}/{path}": real
+            for path, real in self.workspace.dependencies.items()
+            if os.path.isdir(real) and not os.path.exists(f"{real}/pyvenv.cfg")
+        }
+
+    def _arguments(self, name: str, command: Command) -> list[str]:
+        sandbox = self.settings.sandbox
+        arguments = [self.engine.program, "run", "--rm", "--interactive", "--name", name]
+        arguments += ["--cap-drop=ALL", "--security-opt=no-new-privileges", "--log-driver=none"]
+        arguments += ["--security-opt=label=disable", "--workdir", self.workspace.origin]
+        arguments += [] if sandbox.network else ["--network=none"]
+        # A rootless engine's root is the user already.
+        arguments += [] if self.engine.rootless else [f"--user={os.getuid()}:{os.getgid()}"]
+        # Both engines pass on the user's proxies, whose addresses can hold passwords.
+        proxies = {f"{scheme}_proxy": "" for scheme in ("http", "https", "ftp", "all", "no")}
+        proxies |= {variable.upper(): "" for variable in proxies}
+        for variable, value in (QUIET | proxies | {"HOME": HOME}).items():
+            arguments += ["--env", f"{variable}={value}"]
+        for seen, real in writable_mounts(self.workspace).items():
+            arguments += ["--mount", _bind(str(real), seen)]
+        shared = {str(p): str(p) for p in (Path(p).expanduser().absolute() for p in sandbox.paths)}
+        for seen, source in (shared | self._installed()).items():
+            arguments += ["--mount", _bind(source, seen) + ",readonly"]
+        # Ends the container even if this process is killed first.
+        backstop = ["-s", "KILL", str(math.ceil(command.timeout) + 30)]
+        return [*arguments, "--entrypoint=timeout", "--", sandbox.image, *backstop, *ENTRY]
+
+
+def _bind(source: str, target: str) -> str:
+    fields = "type=bind", f"source={source}", f"target={target}"
+    return ",".join('"' + field.replace('"', '""') + '"' for field in fields)

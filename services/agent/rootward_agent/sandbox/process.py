@@ -1,0 +1,101 @@
+"""Running a program until it ends, runs out of time or floods us."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rootward_agent.sandbox.contract import Command, Outcome
+
+FLOOD = 256 << 20
+"""The bytes of output after which a command is taken to be endless."""
+_DRAIN_PATIENCE = 2
+
+
+class Ends:
+    """Keeps the beginning and the end of a stream."""
+
+    def __init__(self, limit: int) -> None:
+        self._half = max(limit // 2, 1)
+        self._head = bytearray()
+        self._tail = bytearray()
+        self.size = 0
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        room = self._half - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        del self._tail[: -self._half]
+
+    def text(self) -> str:
+        omitted = self.size - len(self._head) - len(self._tail)
+        gap = f"\n[... {omitted:,} bytes omitted ...]\n" if omitted else ""
+        return (self._head + gap.encode() + self._tail).decode(errors="replace")
+
+
+class _Watcher(asyncio.SubprocessProtocol):
+    """Tells a program's exit from the end of its output, which a background job can hold open."""
+
+    def __init__(self, limit: int) -> None:
+        self.output = Ends(limit)
+        self.over, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        self.output.add(os.fsencode(data))
+        if self.output.size > FLOOD:
+            self.over.set()
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.drained.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.over.set()
+
+
+async def run_process(
+    arguments: Sequence[str],
+    command: Command,
+    environment: Mapping[str, str],
+    folder: Path | None = None,
+    before_kill: Callable[[int], None] | None = None,
+) -> Outcome:
+    """Run a program with the script as its input, in a process group that dies with it."""
+    watcher = _Watcher(command.output_limit)
+    with tempfile.TemporaryFile() as script:
+        script.write(command.script.encode(errors="replace"))
+        script.seek(0)
+        transport, _ = await asyncio.get_running_loop().subprocess_exec(
+            lambda: watcher,
+            *arguments,
+            stdin=script,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            cwd=folder,
+            start_new_session=True,
+        )
+    stopped = ""
+    try:
+        await asyncio.wait_for(watcher.over.wait(), command.timeout)
+        stopped = "" if watcher.exited.is_set() else "flood"
+    except TimeoutError:
+        stopped = "timeout"
+    finally:
+        if before_kill and not watcher.exited.is_set():
+            before_kill(transport.get_pid())
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(transport.get_pid(), signal.SIGKILL)
+        try:
+            await watcher.exited.wait()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(watcher.drained.wait(), _DRAIN_PATIENCE)
+        finally:
+            transport.close()
+    status = transport.get_returncode() or 0
+    return Outcome(128 - status if status < 0 else status, watcher.output.text(), stopped)

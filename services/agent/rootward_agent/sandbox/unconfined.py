@@ -1,0 +1,91 @@
+"""No sandbox: commands run as the user, in the workspace's copy. The user has to ask for this."""
+
+import asyncio
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from rootward.config import Settings
+from rootward_agent.sandbox.contract import ENTRY, HOME, QUIET, Command, Outcome
+from rootward_agent.sandbox.process import run_process
+from rootward_agent.sandbox.toolchain import find_toolchain
+from rootward_agent.workspace import SCRATCH, Workspace, disk
+
+
+@dataclass
+class Unconfined:
+    """Nothing can be mounted, so paths are translated on the way in and on the way out."""
+
+    settings: Settings
+    workspace: Workspace
+
+    async def run(self, command: Command) -> Outcome:
+        workspace = self.workspace
+        variables = await asyncio.to_thread(lambda: self._variables)
+        real = {workspace.origin: str(workspace.tree), SCRATCH: str(workspace.scratch)}
+        translated = command._replace(script=_translate(command.script, real))
+        outcome = await run_process(ENTRY, translated, variables, workspace.tree, _kill_descendants)
+        seen = {there: here for here, there in real.items()}
+        return outcome._replace(output=_translate(outcome.output, seen))
+
+    async def close(self) -> None:
+        """Nothing is held."""
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        workspace, environment = self.workspace, self.settings.environment
+        toolchain = find_toolchain(self.settings, workspace)
+        for path, real in workspace.dependencies.items():
+            if not os.path.lexists(workspace.tree / path):
+                disk.make_folder(workspace.tree, PurePosixPath(path).parent)
+                (workspace.tree / path).symlink_to(real)
+        own = disk.make_folder(workspace.temp, "bin")
+        for name, target in toolchain.home_links.items():
+            if name.startswith("bin/"):
+                disk.remove(workspace.temp / name)
+                (workspace.temp / name).symlink_to(target)
+        folders = [str(own) if folder == f"{HOME}/bin" else folder for folder in toolchain.path]
+        variables = QUIET | {
+            "HOME": environment.get("HOME", str(workspace.temp)),
+            "PATH": os.pathsep.join([*folders, environment.get("PATH", "")]).rstrip(os.pathsep),
+            "TMPDIR": str(workspace.temp),
+        }
+        if toolchain.python and (editable := list(self._editable_folders(toolchain.python))):
+            variables["PYTHONPATH"] = os.pathsep.join(editable)
+        return variables
+
+    def _editable_folders(self, python: Path) -> Iterator[str]:
+        """The copy's counterparts of the folders that an editable install points at."""
+        origin = re.escape(self.workspace.origin)
+        for packages in python.parent.parent.glob("lib/*/site-packages"):
+            for file in packages.glob("*.pth"):
+                for part in re.findall(rf"(?m)^{origin}(/.*|)$", file.read_text(errors="replace")):
+                    yield f"{self.workspace.tree}{part}"
+            for file in packages.glob("__editable__*finder.py"):
+                for part in re.findall(rf"'{origin}(/[^']*)'", file.read_text(errors="replace")):
+                    yield os.path.dirname(f"{self.workspace.tree}{part}")
+
+
+def _translate(text: str, paths: Mapping[str, str]) -> str:
+    either = "|".join(map(re.escape, sorted(paths, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w./-])(?:{either})(?![\w.-])", lambda found: paths[found[0]], text)
+
+
+def _kill_descendants(root: int) -> None:
+    """Reach the children that left the process group."""
+    children: dict[int, list[int]] = {}
+    with suppress(OSError, subprocess.SubprocessError):
+        table = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid="], timeout=10)
+        for child, parent in (map(int, line.split()) for line in table.splitlines()):
+            children.setdefault(parent, []).append(child)
+    doomed = list(children.get(root, ()))
+    for process in doomed:
+        doomed += children.get(process, ())
+        with suppress(OSError):
+            os.kill(process, signal.SIGKILL)

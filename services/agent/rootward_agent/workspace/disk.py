@@ -1,0 +1,89 @@
+"""File operations in folders where a command may have left symbolic links and odd modes."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+
+def is_beyond_link(root: Path, path: str) -> bool:
+    return any(os.path.islink(root / parent) for parent in PurePosixPath(path).parents[:-1])
+
+
+def is_entry(root: Path, path: str) -> bool:
+    """Whether `path` is a plain file or a link that really lies under `root`."""
+    place = root / path
+    return (os.path.islink(place) or os.path.isfile(place)) and not is_beyond_link(root, path)
+
+
+def make_folder(root: Path, path: str | PurePosixPath) -> Path:
+    """Make real folders all the way, in place of any link or file that stands in it."""
+    for part in PurePosixPath(path).parts:
+        root /= part
+        if root.is_symlink() or root.is_file():
+            root.unlink()
+        root.mkdir(exist_ok=True)
+    return root
+
+
+def put_file(root: Path, path: str, data: bytes, executable: bool = False) -> None:
+    place = make_folder(root, PurePosixPath(path).parent) / PurePosixPath(path).name
+    remove(place)
+    place.write_bytes(data)
+    place.chmod(0o755 if executable else 0o644)
+
+
+def copy_entries(source: Path, target: Path, paths: Iterable[str]) -> list[str]:
+    """Copy the files and links among `paths`, with their modes and times, and return those."""
+    copied = []
+    folders: dict[str, bool] = {}
+    for path in paths:
+        parent = os.path.dirname(path)
+        if parent not in folders:
+            folders[parent] = not is_beyond_link(source, path) and (source / parent).is_dir()
+            if folders[parent]:
+                make_folder(target, parent)
+        old, new = os.path.join(source, path), os.path.join(target, path)
+        if folders[parent] and (os.path.isfile(old) or os.path.islink(old)):
+            if os.path.lexists(new):
+                remove(Path(new))
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.copy2(old, new, follow_symlinks=False)
+                copied.append(path)
+    return copied
+
+
+def files_under(root: Path) -> Iterator[str]:
+    """Everything but folders, without following links."""
+    for folder, folders, files in os.walk(root):
+        links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
+        for name in files + links:
+            yield os.path.relpath(os.path.join(folder, name), root)
+
+
+def remove(place: Path) -> None:
+    """Delete whatever is there, also folders that were made read-only."""
+    if place.is_symlink() or not place.is_dir():
+        place.unlink(missing_ok=True)
+        return
+    shutil.rmtree(place, ignore_errors=True)
+    if place.exists():
+        with suppress(OSError):
+            place.chmod(stat.S_IRWXU)
+            for child in place.iterdir():
+                remove(child)
+            place.rmdir()
+
+
+def forget_bytecode(root: Path, path: str) -> None:
+    """Python takes a file of the same size and the same second for the one that it compiled."""
+    source = PurePosixPath(path)
+    cache = source.parent / "__pycache__"
+    if source.suffix != ".py" or is_beyond_link(root, f"{cache}/_"):
+        return
+    with suppress(OSError):
+        for compiled in (root / cache).iterdir():
+            if compiled.name.startswith(f"{source.stem}."):
+                compiled.unlink()

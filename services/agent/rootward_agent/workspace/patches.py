@@ -1,0 +1,57 @@
+"""Writing and applying patches."""
+
+import asyncio
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from rootward.errors import Code, RootwardError
+from rootward_agent.workspace.git import Git
+
+_FILE_START = re.compile(rb"^(?=diff --git )", re.MULTILINE)
+
+
+def write_patch(git: Git) -> str:
+    """What the index changes, as text that survives JSON and any UTF-8 terminal.
+
+    A file in another encoding gets git's binary form, which applies to the same bytes.
+    """
+    command = ("diff-index", "--cached", "--patch", "--binary", "--find-renames", "HEAD")
+    plain = git(*command)
+    if _is_text(plain):
+        return plain.decode()
+    packed = git("-c", "diff.rootward.binary=true", *command)
+    pairs = zip(_FILE_START.split(plain), _FILE_START.split(packed), strict=True)
+    return b"".join(text if _is_text(text) else binary for text, binary in pairs).decode()
+
+
+def _is_text(patch: bytes) -> bool:
+    return b"\0" not in patch and patch.decode(errors="ignore").encode() == patch
+
+
+def apply_with(git: Git, patch: str) -> None:
+    """Apply all of a patch to the tree, or raise a conflict and change nothing."""
+    if not patch.strip():
+        return
+    ended = patch if patch.endswith("\n") else patch + "\n"
+    try:
+        git("apply", "--whitespace=nowarn", stdin=ended.encode(errors="surrogateescape"))
+    except RootwardError as error:
+        if error.reason != "git":
+            raise
+        cause = error.message.removeprefix("git failed: ")
+        message = f"The patch does not apply ({cause}), so nothing was changed; merge it by hand."
+        raise RootwardError(Code.CONFLICT, message, "patch_conflict") from None
+
+
+async def apply_patch(folder: Path, patch: str) -> None:
+    """Apply a patch to a user's folder, with or without git, or refuse and change nothing."""
+
+    def apply() -> None:
+        if not os.path.isdir(folder):
+            raise RootwardError(Code.NOT_FOUND, f"{folder} is gone; apply the patch by hand.")
+        with tempfile.TemporaryDirectory() as scratch:
+            apply_with(Git.create(Path(scratch) / "git", folder), patch)
+
+    await asyncio.to_thread(apply)

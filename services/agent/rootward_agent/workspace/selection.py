@@ -1,0 +1,135 @@
+"""Which files of a folder go into a workspace, and which new files stay out of its patch."""
+
+import os
+import tempfile
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from rootward.errors import RootwardError
+from rootward_agent.workspace.git import Git, run_git, split
+
+BYPRODUCTS = """
+    __pycache__/ *.py[cod] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/
+    .eggs/ *.egg-info/ .coverage .coverage.* htmlcov/ .venv/ node_modules/ .nyc_output/
+    *.tsbuildinfo .gradle/ *.class *.o *.a *.so *.dylib *.orig *.rej *.bak *.swp *~ nohup.out
+    .DS_Store
+"""
+_CREDENTIALS = """
+    .env .env.* !.env.example .envrc .netrc .npmrc .pypirc .git-credentials .aws/ .ssh/ *.pem
+    *.key *.p12 id_rsa* id_ecdsa* id_ed25519* credentials.json *.tfstate
+"""
+# Ignored by git, yet the project does not import without them.
+_GENERATED = """
+    *.so *.pyd *.dylib *.egg-info/ *.dist-info/ _version.py version.py *_pb2.py *_pb2_grpc.py
+    *.pb.go Cargo.lock
+"""
+_SCRATCH = """
+    /repro* /debug.* /debug_* /scratch* /tmp_* /tmp.* /temp_* /*.log /*.patch /*.diff /*.sqlite3
+    repro.* reproduce.* reproduce_* repro_* test_repro.* test_repro_* Repro.* ReproTest.*
+"""
+_OUTPUT_FOLDERS = frozenset({"build", "dist", "target", "out", "coverage"})
+_DEPENDENCY_FOLDERS = frozenset({"node_modules", "vendor", ".venv"})
+_CACHE_FOLDERS = frozenset({"__pycache__", "target", ".git", ".tox", ".nox", ".mypy_cache"})
+_MANIFESTS = ("Cargo.toml", "pom.xml", "package.json", "pyproject.toml", "setup.py", "build.gradle")
+_PROGRAM_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+
+
+@cache
+def _matcher(patterns: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns.split())
+
+
+@dataclass
+class Selection:
+    sources: list[str] = field(default_factory=list)
+    """What a patch can change."""
+    generated: list[str] = field(default_factory=list)
+    """Copied so that the project runs, and never part of a patch."""
+    dependencies: list[str] = field(default_factory=list)
+    """Folders of installed packages, which a sandbox shows read-only."""
+
+
+def select(folder: Path, include: Sequence[str]) -> Selection:
+    """The working tree as git sees it, with nested repositories, and without credentials."""
+    tracked, untracked, ignored = _list(folder)
+    wanted = GitIgnoreSpec.from_lines(include)
+    selection = Selection()
+    for path in dict.fromkeys(tracked + untracked):
+        if (folder / path / ".git").exists() and not (folder / path).is_symlink():
+            inner, prefix = select(folder / path, include), path.rstrip("/") + "/"
+            selection.sources += [prefix + name for name in inner.sources]
+            selection.generated += [prefix + name for name in inner.generated]
+            selection.dependencies += [prefix + name for name in inner.dependencies]
+        else:
+            selection.sources.append(path)
+    environments = tuple(p.removesuffix("pyvenv.cfg") for p in untracked if "/pyvenv.cfg" in p)
+    secret = {path for path in untracked if _matcher(_CREDENTIALS).match_file(path)}
+    selection.sources = [
+        path
+        for path in selection.sources
+        if path not in secret and not path.startswith(environments)
+    ]
+    for path in sorted({*ignored, *environments, *secret}):
+        _sort_ignored(folder, path.rstrip("/"), wanted, selection)
+    selection.generated = sorted(set(selection.generated) - set(selection.sources))
+    selection.dependencies = sorted(set(selection.dependencies))
+    return selection
+
+
+def _list(folder: Path) -> tuple[list[str], list[str], list[str]]:
+    """Tracked, untracked and ignored paths. Listing runs no filter or hook."""
+    others = ["ls-files", "-z", "--others", "--exclude-standard"]
+    others += [f"--exclude={pattern}" for pattern in BYPRODUCTS.split()]
+    queries = ["ls-files", "-z"], others, [*others, "--ignored", "--directory"]
+    if (folder / ".git").exists():
+        try:
+            own = {"GIT_DIR": str(folder / ".git"), "GIT_WORK_TREE": str(folder)}
+            first, second, third = (split(run_git(folder, *q, variables=own)) for q in queries)
+            return first, second, third
+        except RootwardError as error:
+            if error.reason != "git":
+                raise
+    with tempfile.TemporaryDirectory() as scratch:
+        git = Git.create(Path(scratch) / "git", folder)
+        return [], split(git(*queries[1])), split(git(*queries[2]))
+
+
+def _sort_ignored(folder: Path, path: str, wanted: GitIgnoreSpec, selection: Selection) -> None:
+    place = folder / path
+    if place.is_dir() and (place.name in _DEPENDENCY_FOLDERS or (place / "pyvenv.cfg").exists()):
+        selection.dependencies.append(path)
+    elif place.is_symlink() or not place.is_dir():
+        if wanted.match_file(path) or _matcher(_GENERATED).match_file(path):
+            selection.generated.append(path)
+    elif os.access(place, os.R_OK) and (
+        place.name not in _CACHE_FOLDERS
+        or (place.name == "target" and wanted.match_file(f"{path}/"))
+    ):
+        for name in os.listdir(place):
+            _sort_ignored(folder, f"{path}/{name}", wanted, selection)
+
+
+def is_scratch(path: str) -> bool:
+    """Whether a new file is named like an experiment."""
+    return _matcher(_SCRATCH).match_file(path)
+
+
+def is_build_product(tree: Path, path: str, source_folders: Collection[str]) -> bool:
+    """Whether a new file is a compiled program, or lies where a build puts its output."""
+    for folder in PurePosixPath(path).parents[:-1]:
+        if str(folder) in source_folders:
+            break
+        beside = tree / folder.parent
+        is_project = beside == tree or any((beside / name).exists() for name in _MANIFESTS)
+        if (folder.name in _OUTPUT_FOLDERS and is_project) or (
+            tree / folder / "pyvenv.cfg"
+        ).exists():
+            return True
+    if (tree / path).is_symlink() or not os.access(tree / path, os.X_OK | os.R_OK):
+        return False
+    with (tree / path).open("rb") as file:
+        return file.read(4) in _PROGRAM_MARKS
