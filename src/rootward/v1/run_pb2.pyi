@@ -609,6 +609,7 @@ class ToolFinished(_message.Message):
     DELEGATED_FIELD_NUMBER: _builtins.int
     STOPS_TURN_FIELD_NUMBER: _builtins.int
     SHELVED_PATCH_FIELD_NUMBER: _builtins.int
+    COMPUTER_STATE_FIELD_NUMBER: _builtins.int
     number: _builtins.int
     tool: _builtins.str
     text: _builtins.str
@@ -623,8 +624,10 @@ class ToolFinished(_message.Message):
     """The workspace's changes, if the call altered them. Left out of what clients watch."""
     stops_turn: _builtins.bool
     """The later calls of the same reply depend on this one, which failed, and are not run."""
-    shelved_patch: _builtins.bytes
+    shelved_patch: _builtins.str
     """On going back to before the implement stage: the patch to return to afterwards."""
+    computer_state: _builtins.str
+    """The open file and the working folder, for a worker that resumes the run."""
     @_builtins.property
     def symbols(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the symbols that the call was about."""
@@ -657,11 +660,12 @@ class ToolFinished(_message.Message):
         submission: Global___Submission | None = ...,
         delegated: Global___Spent | None = ...,
         stops_turn: _builtins.bool = ...,
-        shelved_patch: _builtins.bytes | None = ...,
+        shelved_patch: _builtins.str | None = ...,
+        computer_state: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_checkpoint", b"_checkpoint", "_shelved_patch", b"_shelved_patch", "checkpoint", b"checkpoint", "delegated", b"delegated", "notebook", b"notebook", "shelved_patch", b"shelved_patch", "submission", b"submission"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_checkpoint", b"_checkpoint", "_shelved_patch", b"_shelved_patch", "checkpoint", b"checkpoint", "delegated", b"delegated", "failed", b"failed", "footer", b"footer", "notebook", b"notebook", "number", b"number", "seconds", b"seconds", "shelved_patch", b"shelved_patch", "stops_turn", b"stops_turn", "submission", b"submission", "symbols", b"symbols", "text", b"text", "tool", b"tool", "whole_text", b"whole_text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_checkpoint", b"_checkpoint", "_shelved_patch", b"_shelved_patch", "checkpoint", b"checkpoint", "computer_state", b"computer_state", "delegated", b"delegated", "failed", b"failed", "footer", b"footer", "notebook", b"notebook", "number", b"number", "seconds", b"seconds", "shelved_patch", b"shelved_patch", "stops_turn", b"stops_turn", "submission", b"submission", "symbols", b"symbols", "text", b"text", "tool", b"tool", "whole_text", b"whole_text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__checkpoint: _TypeAlias = _typing.Literal["checkpoint"]  # noqa: Y015
     _WhichOneofArgType__checkpoint: _TypeAlias = _typing.Literal["_checkpoint", b"_checkpoint"]  # noqa: Y015
@@ -1039,8 +1043,8 @@ class RunResult(_message.Message):
     exit: Global___Exit.ValueType
     reason: _builtins.str
     """Why it is not verified or answered, in a sentence."""
-    patch: _builtins.bytes
-    """For `git apply`. Bytes, since files keep their own encodings."""
+    patch: _builtins.str
+    """For `git apply`."""
     report: _builtins.str
     """Markdown."""
     answer: _builtins.str
@@ -1061,7 +1065,7 @@ class RunResult(_message.Message):
         status: Global___RunStatus.ValueType = ...,
         exit: Global___Exit.ValueType = ...,
         reason: _builtins.str = ...,
-        patch: _builtins.bytes = ...,
+        patch: _builtins.str = ...,
         report: _builtins.str = ...,
         answer: _builtins.str = ...,
         submission: Global___Submission | None = ...,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from rootward.errors import Code, RootwardError, did_you_mean
+from rootward.v1.run_pb2 import ToolFinished
 
 Json = dict[str, Any]
 Arguments = TypeVar("Arguments", bound=msgspec.Struct)
@@ -17,6 +18,8 @@ class Result(NamedTuple):
 
     text: str
     failed: bool = False
+    effects: ToolFinished | None = None
+    """What the call changes in the run's state. It is logged with the result, or not at all."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Tool:
     """It may change files: a checkpoint follows it, and after a crash it is not run again."""
     needs_approval: bool = False
     """It acts outside the sandbox, so the run waits for the user's consent to each call."""
+    repeatable: bool = False
+    """Though it mutates, it is safe to run again from the last checkpoint."""
 
 
 def refusal(message: str) -> RootwardError:
@@ -46,6 +51,7 @@ def tool(
     *,
     mutates: bool = False,
     needs_approval: bool = False,
+    repeatable: bool = False,
 ) -> Tool:
     """Make a tool whose schema and validation come from a struct.
 
@@ -58,7 +64,7 @@ def tool(
         answer = await handler(_convert(name, given, arguments, schema))
         return Result(answer) if isinstance(answer, str) else answer
 
-    return Tool(name, description, schema, run, mutates, needs_approval)
+    return Tool(name, description, schema, run, mutates, needs_approval, repeatable)
 
 
 def schema_of(arguments: type[msgspec.Struct]) -> Json:

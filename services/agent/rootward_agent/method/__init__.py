@@ -1,0 +1,1 @@
+"""The debugging method: its stages, their gates, and the submission."""

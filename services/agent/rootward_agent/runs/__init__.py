@@ -1,0 +1,1 @@
+"""Runs as stored data: their logs, and the views of them."""

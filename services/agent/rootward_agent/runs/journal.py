@@ -1,0 +1,81 @@
+"""A worker's hold on a run's log."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import aclosing
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.run_pb2 import RunClaimed, RunEvent
+from rootward_agent.runs.log import Logged, Logs
+from rootward_agent.runs.state import RunState
+
+
+class Superseded(Exception):
+    """Another worker has claimed the run, so this one must stop and touch nothing."""
+
+
+async def append(logs: Logs, state: RunState, event: RunEvent) -> bool:
+    """Add an event if `state` is up to date. If it was not, bring it up to date and say no."""
+    event.time.GetCurrentTime()
+    expected = state.sequence
+    try:
+        await logs.append(state.name, event, expected)
+    except RootwardError as error:
+        if error.code != Code.CONFLICT:
+            raise
+        # A transport that lost the acknowledgement and tried again conflicts with itself.
+        stored = False
+        async for logged in logs.read(state.name, expected):
+            stored |= logged.event == event
+            state.apply(logged)
+        return stored
+    state.apply(Logged(expected + 1, event))
+    return True
+
+
+class Journal:
+    """Users append controls to the same log, so the worker takes them in as it writes."""
+
+    def __init__(self, logs: Logs, state: RunState) -> None:
+        self.state = state
+        self._logs = logs
+        self._worker = secrets.token_hex(8)
+        self._writing = asyncio.Lock()
+        self._changed = asyncio.Event()
+
+    async def claim(self) -> bool:
+        """Take the run over, unless it has ended."""
+        claimed = RunEvent(claimed=RunClaimed(worker=self._worker))
+        while not self.state.result:
+            if await append(self._logs, self.state, claimed):
+                return True
+        return False
+
+    async def record(self, event: RunEvent) -> None:
+        async with self._writing:
+            self._check()
+            while not await append(self._logs, self.state, event):
+                self._check()
+
+    async def listen(self) -> None:
+        """Take in others' events, and return when the run is cancelled."""
+        if self.state.cancelled:
+            return
+        async with aclosing(self._logs.follow(self.state.name, self.state.sequence)) as events:
+            async for logged in events:
+                self.state.apply(logged)
+                self._check()
+                self._changed.set()
+                if self.state.cancelled:
+                    return
+
+    async def wait_until(self, condition: Callable[[], object]) -> None:
+        """Needs `listen` to be running."""
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()
+
+    def _check(self) -> None:
+        if self.state.worker != self._worker:
+            raise Superseded

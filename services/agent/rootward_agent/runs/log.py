@@ -1,0 +1,59 @@
+"""Where runs' events are kept."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import NamedTuple, Protocol
+
+from rootward.bus import Streams, key
+from rootward.v1.run_pb2 import RunEvent
+
+FORMAT = 1
+
+
+class RunName(NamedTuple):
+    tenant: str
+    id: str
+
+
+class Logged(NamedTuple):
+    sequence: int
+    event: RunEvent
+
+
+class Logs(Protocol):
+    """All that a worker needs of storage: its own log, and those of its children."""
+
+    async def append(self, run: RunName, event: RunEvent, expected: int) -> None:
+        """Raise a conflict unless `expected` is the last sequence now; 0 for a new log."""
+
+    def read(self, run: RunName, after: int = 0) -> AsyncIterator[Logged]:
+        """The events that there are now."""
+
+    def follow(self, run: RunName, after: int = 0) -> AsyncGenerator[Logged]:
+        """Those, and then each new one, without end."""
+
+
+class BusLogs:
+    _PAGE = 200
+
+    def __init__(self, streams: Streams) -> None:
+        self._streams = streams
+
+    async def append(self, run: RunName, event: RunEvent, expected: int) -> None:
+        await self._streams.append(_key(run), event.SerializeToString(), expected)
+
+    async def read(self, run: RunName, after: int = 0) -> AsyncIterator[Logged]:
+        while entries := await self._streams.read(_key(run), after, self._PAGE):
+            for sequence, value in entries:
+                yield Logged(sequence, RunEvent.FromString(value))
+            after = entries[-1].sequence
+
+    async def follow(self, run: RunName, after: int = 0) -> AsyncGenerator[Logged]:
+        async for sequence, value in self._streams.follow(_key(run), after):
+            yield Logged(sequence, RunEvent.FromString(value))
+
+    async def delete(self, run: RunName) -> None:
+        await self._streams.delete(_key(run))
+
+
+def _key(run: RunName) -> str:
+    return key(run.tenant, "run", run.id)

@@ -1,0 +1,34 @@
+"""The arithmetic of budgets."""
+
+from rootward.v1.run_pb2 import Budget, Spent
+
+
+def tokens_of(spent: Spent) -> int:
+    return spent.usage.prompt_tokens + spent.usage.completion_tokens
+
+
+def add(total: Spent, more: Spent) -> None:
+    total.steps += more.steps
+    total.seconds += more.seconds
+    total.usage.prompt_tokens += more.usage.prompt_tokens
+    total.usage.completion_tokens += more.usage.completion_tokens
+    total.usage.cached_tokens += more.usage.cached_tokens
+    total.usage.cost += more.usage.cost
+
+
+def share(budget: Budget, spent: Spent, among: int, own: Budget) -> Budget:
+    """One child's part of what is left, within its `own` limits. Children share the same time."""
+
+    def part(limit: float, used: float, ways: int, most: float, least: float) -> float:
+        if not limit:
+            return most
+        # Zero would mean no limit.
+        left = max((limit - used) / ways, least)
+        return min(left, most) if most else left
+
+    return Budget(
+        steps=int(part(budget.steps, spent.steps, among, own.steps, 1)),
+        tokens=int(part(budget.tokens, tokens_of(spent), among, own.tokens, 1)),
+        seconds=part(budget.seconds, spent.seconds, 1, own.seconds, 1e-9),
+        cost=part(budget.cost, spent.usage.cost, among, own.cost, 1e-9),
+    )
