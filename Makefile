@@ -13,7 +13,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto
 
 test-stack: $(READY)
-	for script in tests/stack/install/*.sh; do bash "$$script" || exit; done
+	for script in $(wildcard tests/stack/install/*.sh); do bash "$$script" || exit; done
 	$(BIN)/pytest -q -m stack
 
 lint: $(READY)

@@ -65,3 +65,5 @@ class Runtime:
     telemetry: Telemetry
     resources: AsyncExitStack
     """Closed when the process stops."""
+    serving: bool = False
+    """Whether this is a server, which runs the `work` method of each service that has one."""

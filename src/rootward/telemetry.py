@@ -20,6 +20,18 @@ class Telemetry:
         """Time a piece of work. Don't `yield` inside it: a generator's caller would inherit it."""
         yield Span()
 
+    def carrier(self) -> dict[str, str]:
+        """The current trace, as headers for work that another process will do."""
+        return {}
+
+    @contextmanager
+    def continuing(self, carrier: Mapping[str, str]) -> Iterator[None]:
+        """Make spans part of the trace that `carrier` came from."""
+        yield
+
+    def gauge(self, name: str, value: float, **labels: str) -> None:
+        """Set the gauge `rootward_<name>`."""
+
     def count(self, name: str, amount: float = 1, **labels: str) -> None:
         """Add to the counter `rootward_<name>_total`. A name always takes the same labels."""
 

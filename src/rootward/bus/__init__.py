@@ -112,9 +112,47 @@ class Locks(Protocol):
     async def is_held(self, key: str) -> bool: ...
 
 
+class Delivery(Protocol):
+    """A job in a worker's hands. It goes back on its queue when the lease runs out."""
+
+    @property
+    def value(self) -> bytes: ...
+
+    @property
+    def tries(self) -> int:
+        """How often it has been delivered, this time included."""
+
+    async def renew(self) -> None:
+        """Start the lease again."""
+
+    async def finish(self) -> None: ...
+
+    async def release(self, delay: float) -> None:
+        """Give it back, to be delivered again after `delay` seconds."""
+
+
+class Queues(Protocol):
+    """Jobs, each delivered until a worker finishes it. `rootward.bus.jobs` builds on this."""
+
+    @property
+    def lease(self) -> float:
+        """Seconds."""
+
+    async def put(self, queue: str, value: bytes) -> None: ...
+
+    async def take(self, queue: str) -> Delivery:
+        """Wait for the oldest job."""
+
+    async def depth(self, queue: str) -> int:
+        """The jobs that wait or are being worked on."""
+
+
 @dataclass(frozen=True)
 class Bus:
     records: Records
     streams: Streams
     blobs: Blobs
     locks: Locks
+    queues: Queues
+    shared: bool = False
+    """Whether other machines may be on it, so that spreading work can pay."""

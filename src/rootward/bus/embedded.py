@@ -5,10 +5,11 @@ import fcntl
 import hashlib
 import json
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 from weakref import WeakValueDictionary
 
 from rootward.bus import Bus, Entry, Record, busy, checked, conflict
@@ -23,6 +24,10 @@ CREATE TABLE revision (last INTEGER NOT NULL);
 INSERT INTO revision VALUES (0);
 CREATE TABLE entries (
     key TEXT, sequence INTEGER, value BLOB NOT NULL, PRIMARY KEY (key, sequence)
+);
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT NOT NULL, due REAL NOT NULL,
+    tries INTEGER NOT NULL, value BLOB NOT NULL
 )
 """
 _BLOBS = "CREATE TABLE blobs (key TEXT PRIMARY KEY, value BLOB NOT NULL)"
@@ -31,12 +36,18 @@ _AMONG = "key IN (SELECT value FROM json_each(?))"
 _UNDER = "key > ?1 || '.' AND key < ?1 || '/'"
 
 
-def embedded_bus(home: Path, resources: AsyncExitStack) -> Bus:
+def embedded_bus(home: Path, resources: AsyncExitStack, lease: float = 30) -> Bus:
     data = Database(home / "data.db", _DATA, version=1, derived=False)
     blobs = Database(home / "index/blobs.db", _BLOBS, version=1, derived=True)
     resources.callback(data.close)
     resources.callback(blobs.close)
-    return Bus(SqliteRecords(data), SqliteStreams(data), SqliteBlobs(blobs), FileLocks(home))
+    return Bus(
+        SqliteRecords(data),
+        SqliteStreams(data),
+        SqliteBlobs(blobs),
+        FileLocks(home),
+        SqliteQueues(data, lease),
+    )
 
 
 class _Table:
@@ -150,6 +161,56 @@ class SqliteStreams:
     async def delete(self, key: str) -> None:
         query = "DELETE FROM entries WHERE key = ?"
         await self._database.write(lambda db: db.execute(query, (key,)).rowcount)
+
+
+class SqliteQueues:
+    def __init__(self, database: Database, lease: float) -> None:
+        self._database = database
+        self.lease = lease
+
+    async def put(self, queue: str, value: bytes) -> None:
+        query = "INSERT INTO jobs (queue, due, tries, value) VALUES (?, 0, 0, ?)"
+        await self._database.write(lambda db: db.execute(query, (queue, checked(value))).rowcount)
+
+    async def take(self, queue: str) -> "_Claimed":
+        oldest = "SELECT id FROM jobs WHERE queue = ?1 AND due <= ?2 ORDER BY id LIMIT 1"
+        claim = f"""UPDATE jobs SET due = ?2 + ?3, tries = tries + 1 WHERE id = ({oldest})
+                    RETURNING id, tries, value"""
+        while True:
+            # Looking first keeps an idle worker from taking the write lock.
+            if await self._database.read(
+                lambda db: db.execute(oldest, (queue, time.time())).fetchone()
+            ) and (
+                rows := await self._database.write(
+                    lambda db: db.execute(claim, (queue, time.time(), self.lease)).fetchall()
+                )
+            ):
+                return _Claimed(self._database, self.lease, *rows[0])
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def depth(self, queue: str) -> int:
+        query = "SELECT count(*) FROM jobs WHERE queue = ?"
+        return int(await self._database.read(lambda db: db.execute(query, (queue,)).fetchone()[0]))
+
+
+class _Claimed(NamedTuple):
+    database: Database
+    lease: float
+    id: int
+    tries: int
+    value: bytes
+
+    async def renew(self) -> None:
+        await self.release(self.lease)
+
+    async def release(self, delay: float) -> None:
+        query = "UPDATE jobs SET due = ? WHERE id = ? AND tries = ?"
+        row = (time.time() + delay, self.id, self.tries)
+        await self.database.write(lambda db: db.execute(query, row).rowcount)
+
+    async def finish(self) -> None:
+        query = "DELETE FROM jobs WHERE id = ?"
+        await self.database.write(lambda db: db.execute(query, (self.id,)).rowcount)
 
 
 class FileLocks:

@@ -13,6 +13,15 @@ from rootward.config.graph import GraphSettings
 from rootward.config.index import IndexSettings
 from rootward.config.models import EmbedSettings, EnrichSettings, LlmSettings
 from rootward.config.sandbox import SandboxSettings
+from rootward.config.serving import (
+    ClusterSettings,
+    LimitSettings,
+    NatsSettings,
+    OidcSettings,
+    RemoteSettings,
+    ServerSettings,
+    TelemetrySettings,
+)
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -27,3 +36,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     graph: GraphSettings = GraphSettings()
     agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    server: ServerSettings = ServerSettings()
+    cluster: ClusterSettings = ClusterSettings()
+    nats: NatsSettings = NatsSettings()
+    oidc: OidcSettings = OidcSettings()
+    limits: LimitSettings = LimitSettings()
+    telemetry: TelemetrySettings = field(default_factory=TelemetrySettings)
+    remote: RemoteSettings = RemoteSettings()

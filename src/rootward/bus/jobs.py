@@ -1,0 +1,163 @@
+"""Work that outlives a process: submitted once, and done at least once by some replica."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import msgspec
+
+from rootward.bus import Delivery, key
+from rootward.errors import Code, RootwardError
+from rootward.services import Runtime
+
+TRIES = 5
+DEPTH_SECONDS = 5
+_PASSING = (Code.UNAVAILABLE, Code.TIMEOUT, Code.CONFLICT, Code.INTERNAL, Code.EXHAUSTED)
+_log = logging.getLogger(__name__)
+
+
+class Job(msgspec.Struct, frozen=True):
+    id: str
+    queue: str
+    tenant: str
+    payload: bytes
+    trace: dict[str, str] = {}
+
+
+class DeadLetter(msgspec.Struct, frozen=True):
+    """A job that was given up, kept as the record `tenant.dead.id`."""
+
+    job: Job
+    error: str
+    tries: int
+    time: float
+
+
+class Postponed(Exception):
+    """Raised by a handler whose job can't start yet. It goes to the back, and costs no try."""
+
+    def __init__(self, seconds: float = 1) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
+
+
+async def submit(runtime: Runtime, queue: str, tenant: str, payload: bytes) -> None:
+    job = Job(uuid.uuid4().hex, queue, tenant, payload, runtime.telemetry.carrier())
+    await runtime.bus.queues.put(queue, msgspec.msgpack.encode(job))
+
+
+async def work(
+    runtime: Runtime,
+    queue: str,
+    handle: Callable[[Job], Awaitable[None]],
+    *,
+    concurrency: int = 1,
+    given_up: Callable[[Job, RootwardError], Awaitable[None]] | None = None,
+) -> None:
+    """Do a queue's jobs until cancelled, which hands the unfinished ones back.
+
+    `handle` must be safe to repeat. A failure that may pass, or a worker's death, is tried `TRIES`
+    times in all; then, or on any other failure, `given_up` is told and a dead letter is kept.
+    """
+    await _Worker(runtime, queue, handle, asyncio.Semaphore(concurrency), given_up).run()
+
+
+class _Worker(msgspec.Struct):
+    runtime: Runtime
+    queue: str
+    handle: Callable[[Job], Awaitable[None]]
+    slots: asyncio.Semaphore
+    given_up: Callable[[Job, RootwardError], Awaitable[None]] | None
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._report_depth())
+            while True:
+                await self.slots.acquire()
+                try:
+                    tasks.create_task(self._hold(await self.runtime.bus.queues.take(self.queue)))
+                except RootwardError as error:
+                    _log.warning("The queue %s can't be read: %s", self.queue, error)
+                    self.slots.release()
+                    await asyncio.sleep(1)
+
+    async def _report_depth(self) -> None:
+        while True:
+            with suppress(RootwardError):
+                depth = await self.runtime.bus.queues.depth(self.queue)
+                self.runtime.telemetry.gauge("queue_depth", depth, queue=self.queue)
+            await asyncio.sleep(DEPTH_SECONDS)
+
+    async def _hold(self, delivery: Delivery) -> None:
+        heartbeat = asyncio.create_task(self._beat(delivery))
+        delay: float | None = 0
+        try:
+            delay = await self._settle(delivery)
+        except RootwardError as error:
+            delay = 1
+            _log.warning("A job of %s could not be settled: %s", self.queue, error)
+        finally:
+            heartbeat.cancel()
+            # If this is lost too, the lease runs out.
+            with suppress(RootwardError):
+                await (delivery.finish() if delay is None else delivery.release(delay))
+
+    async def _beat(self, delivery: Delivery) -> None:
+        while True:
+            await asyncio.sleep(self.runtime.bus.queues.lease / 4)
+            with suppress(RootwardError):
+                await delivery.renew()
+
+    async def _settle(self, delivery: Delivery) -> float | None:
+        """The seconds until the next try, or `None` if there is to be none."""
+        job = msgspec.msgpack.decode(delivery.value, type=Job)
+        try:
+            failure = await self._attempt(job, delivery.tries)
+        except Postponed as postponed:
+            await asyncio.sleep(postponed.seconds)
+            await self.runtime.bus.queues.put(self.queue, delivery.value)
+            return None
+        again = failure is not None and failure.code in _PASSING and delivery.tries < TRIES
+        outcome = "done" if failure is None else "retried" if again else "dead"
+        self.runtime.telemetry.count("jobs", queue=self.queue, outcome=outcome)
+        if failure is None:
+            return None
+        _log.warning("Try %d of a job of %s failed: %s", delivery.tries, self.queue, failure)
+        if again:
+            return failure.retry_after or 2.0**delivery.tries
+        letter = DeadLetter(job, failure.message, min(delivery.tries, TRIES), time.time())
+        name = key(job.tenant, "dead", job.id)
+        await self.runtime.bus.records.put(name, msgspec.msgpack.encode(letter))
+        if self.given_up:
+            await self.given_up(job, failure)
+        return None
+
+    async def _attempt(self, job: Job, tries: int) -> RootwardError | None:
+        telemetry = self.runtime.telemetry
+        attributes = {
+            "messaging.operation.type": "process",
+            "messaging.destination.name": self.queue,
+            "messaging.message.id": job.id,
+        }
+        try:
+            if tries > TRIES:
+                message = f"A job's worker stopped {TRIES} times; see the workers' logs."
+                return RootwardError(Code.INTERNAL, message)
+            with (
+                telemetry.continuing(job.trace),
+                telemetry.span(f"process {self.queue}", attributes),
+            ):
+                await self.handle(job)
+        except Postponed:
+            raise
+        except RootwardError as error:
+            return error
+        except Exception as error:  # noqa: BLE001 (one job's bug must not stop the others)
+            _log.exception("A job of %s crashed", self.queue)
+            return RootwardError(Code.INTERNAL, f"A job crashed ({type(error).__name__}).")
+        finally:
+            self.slots.release()
+        return None

@@ -1,0 +1,116 @@
+"""Settings of servers, and of the commands that use one."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from rootward.config.kinds import Count, Limit, Seconds, Url
+
+Port = Annotated[int, Meta(ge=0, le=65535, description="a port from 0 to 65535")]
+Name = Annotated[
+    str,
+    Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$", description="letters, digits, `-` and `_`"),
+]
+
+
+class ServerSettings(Struct, frozen=True, kw_only=True):
+    host: str = "127.0.0.1"
+    """The address to listen on."""
+    port: Port = 8420
+    """The HTTP port: REST on the gateway, and health and metrics on every service."""
+    grpc_port: Port = 0
+    """The gRPC port. 0 takes any free one."""
+    tenant: Name = "local"
+    """The tenant of `admin_key`."""
+    admin_key: str = ""
+    """The operator's key, which can also make keys for other tenants. The daemon makes its own."""
+    secret: str = ""
+    """Encrypts stored credentials: the same on every gateway. The daemon makes its own."""
+    git_urls: tuple[str, ...] = (
+        "https://github.com/",
+        "https://gitlab.com/",
+        "https://bitbucket.org/",
+    )
+    """Repositories may be added from below these URLs alone."""
+    drain: Seconds = 20
+    """The seconds that calls in progress get after SIGTERM."""
+
+
+class ClusterSettings(Struct, frozen=True, kw_only=True):
+    parser: str = ""
+    """The parser service's gRPC address, as `host:port`."""
+    graph: str = ""
+    """The graph service's gRPC address."""
+    vector: str = ""
+    """The vector service's gRPC address."""
+    inference: str = ""
+    """The inference service's gRPC address."""
+    agent: str = ""
+    """The agent service's gRPC address."""
+    token: str = ""
+    """The secret by which services know each other."""
+    tls_ca: str = ""
+    """A PEM file of the authority. With the next two, it turns on mutual TLS between services."""
+    tls_cert: str = ""
+    """A PEM file of this service's certificate."""
+    tls_key: str = ""
+    """A PEM file of this service's private key."""
+    timeout: Seconds = 120
+    """The deadline of a call with one reply, its retries included."""
+    stream_timeout: Seconds = 6 * 3600
+    """The deadline of a call that streams."""
+
+
+class NatsSettings(Struct, frozen=True, kw_only=True):
+    url: tuple[str, ...] = ()
+    """NATS servers with JetStream, such as nats://nats:4222. None keeps the bus in SQLite."""
+    token: str = ""
+    """The servers' authorization token."""
+    tls_ca: str = ""
+    """A PEM file of the authority behind a tls:// URL, if it is a private one."""
+    namespace: Name = "rootward"
+    """Starts the name of every stream and subject, so that installations can share servers."""
+    replicas: Count = 1
+    """The copies of each stream."""
+    lease: Seconds = 15
+    """How long a dead process keeps its jobs and locks."""
+
+
+class OidcSettings(Struct, frozen=True, kw_only=True):
+    issuer: Url = ""
+    """Accept this provider's bearer tokens beside API keys."""
+    audience: str = "rootward"
+    """What a token's `aud` must hold."""
+    tenant_claim: str = "tenant"
+    """The claim that names the tenant. Dots lead into nested claims."""
+    role_claim: str = "roles"
+    """The claim that holds `reader`, `developer` or `admin`. The highest counts."""
+
+
+class LimitSettings(Struct, frozen=True, kw_only=True):
+    rate: Count = 500
+    """A tenant's requests per second, on each gateway. Twice as many may come at once."""
+    requests: Count = 200
+    """A tenant's requests in progress, on each gateway."""
+    runs: Count = 8
+    """A tenant's runs that execute at once. More are queued."""
+    waiting_runs: Count = 200
+    """A tenant's queued runs. More are refused."""
+    tokens_per_day: Limit = 0
+    """A tenant's model tokens per UTC day. 0 means no limit."""
+
+
+class TelemetrySettings(Struct, frozen=True, kw_only=True):
+    otlp_url: Url = ""
+    """Where traces go, by OTLP over HTTP, such as http://collector:4318."""
+    otlp_headers: dict[str, str] = {}
+    """Headers to send with them."""
+    content: bool = False
+    """Put prompts, code and tool output in traces."""
+
+
+class RemoteSettings(Struct, frozen=True, kw_only=True):
+    url: Url = ""
+    """A server for commands to use, in place of the one saved by `rootward login`."""
+    key: str = ""
+    """The API key or OIDC token for it."""
