@@ -2,3 +2,5 @@
 
 REPORT_BYTES = 1 << 20
 """The largest bug report."""
+MOST_HITS = 500
+"""The most results of one search."""

@@ -3,19 +3,31 @@
 Ranking is imported where it is used: indexing precedes every command, and must not pay for it.
 """
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING
 
 from rootward.errors import Code, RootwardError
+from rootward.limits import MOST_HITS, REPORT_BYTES
 from rootward.rpc.batches import batches
 from rootward.services import Services
 from rootward.telemetry import Telemetry
 from rootward.v1 import vector_pb2 as pb
 from rootward.v1.common_pb2 import Scope
-from rootward.v1.graph_pb2 import GetSnapshotRequest, ListSymbolsRequest
+from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward_vector.documents import documents_of
-from rootward_vector.stores import EVERYTHING, Described, SearchStore, Shelf
+from rootward_vector.recent import Recent
+from rootward_vector.stores import Described, SearchStore
 from rootward_vector.words import spaced
+
+if TYPE_CHECKING:
+    from rootward_vector.snapshot import SnapshotIndex
+
+_HITS = 10
+_QUERY_CHARACTERS = 10_000
+_SNAPSHOTS = 8
 
 
 class Vector:
@@ -23,6 +35,7 @@ class Vector:
         self._store = store
         self._services = services
         self._telemetry = telemetry
+        self._opened: Recent[tuple[bytes, int], SnapshotIndex] = Recent(_SNAPSHOTS)
 
     async def begin_text(self, request: pb.BeginTextRequest) -> pb.BeginTextResponse:
         await self._store.begin(_draft(request.scope), empty=request.empty)
@@ -64,40 +77,56 @@ class Vector:
             yield pb.ListMeaningsResponse(meanings=batch)
 
     async def search(self, request: pb.SearchRequest) -> pb.SearchResponse:
-        hits = await self._hits(request.scope, request.query, request.limit or 10)
-        return pb.SearchResponse(hits=hits)
+        from rootward_vector.search.ranking import search
+
+        if len(request.query) > _QUERY_CHARACTERS:
+            message = f"A query is at most {_QUERY_CHARACTERS:,} characters; use `locate` for more."
+            raise RootwardError(Code.INVALID, message)
+        if not (request.query.strip() or request.tags):
+            raise RootwardError(Code.INVALID, "The query is empty; give a name, words or a tag.")
+        limit = _limit(request.limit)
+        return await search(await self.open(request.scope), request, limit)
 
     async def find_similar(self, request: pb.FindSimilarRequest) -> pb.FindSimilarResponse:
-        hits = await self._hits(request.scope, request.symbol, request.limit or 10)
-        return pb.FindSimilarResponse(hits=hits)
+        from rootward_vector.search.similar import find_similar
+
+        limit = _limit(request.limit)
+        return await find_similar(await self.open(request.scope), request, limit)
 
     async def locate(self, request: pb.LocateRequest) -> pb.LocateResponse:
-        limit = request.limit or 10
-        files = await self._hits(request.scope, request.report, limit, Shelf.FILES)
-        return pb.LocateResponse(
-            files=[
-                pb.SuspectFile(path=f.symbol.path, score=f.score, reasons=f.reasons) for f in files
-            ],
-            symbols=await self._hits(request.scope, request.report, limit),
-        )
+        from rootward_vector.locate.ranking import locate
+        from rootward_vector.locate.reranking import CHOICES, rerank
 
-    async def _hits(
-        self, scope: Scope, text: str, limit: int, shelf: Shelf = Shelf.DEFINITIONS
-    ) -> list[pb.Hit]:
-        scope = await self._pinned(scope)
-        terms = dict.fromkeys(spaced(text).split(), 1)
-        scores = await self._store.match_words(
-            scope, shelf, terms, {"name": 4, "place": 2, "body": 1}, EVERYTHING, limit
+        if len(request.report.encode()) > REPORT_BYTES:
+            message = f"The report is larger than the limit of {REPORT_BYTES:,} bytes; shorten it."
+            raise RootwardError(Code.INVALID, message)
+        if not request.report.strip():
+            raise RootwardError(Code.INVALID, "The report is empty; describe the fault.")
+        limit = _limit(request.limit)
+        index = await self.open(request.scope)
+        with self._telemetry.span("rank suspects") as span:
+            span.content("rootward.report", request.report)
+            found = await locate(index, request.report, max(limit, CHOICES))
+        if request.rerank:
+            await rerank(index, request.report, found)
+        del found.files[limit:], found.symbols[limit:]
+        return found
+
+    async def open(self, scope: Scope) -> SnapshotIndex:
+        """The snapshot that a scope names, with what earlier requests have loaded of it."""
+        from rootward_vector.snapshot import SnapshotIndex
+
+        snapshot = (
+            await self._services.graph.get_snapshot(GetSnapshotRequest(scope=scope))
+        ).snapshot
+        if not await self._store.holds(snapshot.scope):
+            message = "This snapshot's words are not indexed; run `rootward index`."
+            raise RootwardError(Code.NOT_READY, message, "no_text")
+        # A deleted repository's numbers are used again, but not its times.
+        key = snapshot.scope.SerializeToString(), snapshot.created.ToNanoseconds()
+        return self._opened.get(key) or self._opened.put(
+            key, SnapshotIndex(snapshot.scope, self._store, self._services)
         )
-        if not scores:
-            return []
-        listed = self._services.graph.list_symbols(ListSymbolsRequest(scope=scope, ids=scores))
-        hits = [
-            pb.Hit(symbol=symbol, score=scores[symbol.id], reasons=["its words match"])
-            async for batch in listed
-            for symbol in batch.symbols
-        ]
-        return sorted(hits, key=lambda hit: -hit.score)
 
     async def _pinned(self, scope: Scope) -> Scope:
         if scope.line and scope.snapshot:
@@ -111,3 +140,9 @@ def _draft(scope: Scope) -> Scope:
         message = "Words are written to a numbered snapshot; pass the scope of the graph's draft."
         raise RootwardError(Code.INVALID, message)
     return scope
+
+
+def _limit(asked: int) -> int:
+    if asked > MOST_HITS:
+        raise RootwardError(Code.INVALID, f"The limit is at most {MOST_HITS}; lower it.")
+    return asked or _HITS

@@ -45,6 +45,11 @@ def parts(name: str) -> list[str]:
     return [part.lower() for part in _ASCII_PART.findall(name)]
 
 
+def folded(name: str) -> str:
+    """A name as it compares across naming styles: `get_user` and `GetUser` give the same."""
+    return name.replace("_", "").casefold()
+
+
 class _Lexicon(dict[bytes, str]):
     """The terms of each word seen. Code repeats its words, so nearly every look-up is a hit."""
 

@@ -356,8 +356,11 @@ class Hit(_message.Message):
     PARTS_FIELD_NUMBER: _builtins.int
     MEANING_FIELD_NUMBER: _builtins.int
     score: _builtins.float
+    """The sum of `parts`. Only scores in one response can be compared."""
     @_builtins.property
-    def symbol(self) -> _common_pb2.Symbol: ...
+    def symbol(self) -> _common_pb2.Symbol:
+        """A long signature or docstring is cut."""
+
     @_builtins.property
     def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why it was found, in words."""
@@ -400,20 +403,25 @@ class SearchRequest(_message.Message):
     PATH_FIELD_NUMBER: _builtins.int
     NEAR_FIELD_NUMBER: _builtins.int
     TESTS_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
     query: _builtins.str
-    """Plain text: no character is an operator. It may be empty if there are tags."""
+    """Plain text of up to 10,000 characters: none is an operator. Empty lists all that has the tags."""
     limit: _builtins.int
-    """Zero means the default."""
+    """At most 500. Zero means 10."""
     path: _builtins.str
     """A file, a folder or a glob."""
     near: _builtins.str
-    """Searches only what is connected to this symbol."""
+    """Searches only what is within two edges of this symbol."""
     tests: _builtins.bool
     """Ranks tests like source."""
+    offset: _builtins.int
+    """How many hits to pass over, for reading a long list of tagged symbols in pages."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     @_builtins.property
-    def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A symbol passes a list if it fits any one value of it."""
+
     @_builtins.property
     def kinds(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.SymbolKind.ValueType]: ...
     @_builtins.property
@@ -430,10 +438,11 @@ class SearchRequest(_message.Message):
         path: _builtins.str = ...,
         near: _builtins.str = ...,
         tests: _builtins.bool = ...,
+        offset: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kinds", b"kinds", "languages", b"languages", "limit", b"limit", "near", b"near", "path", b"path", "query", b"query", "scope", b"scope", "tags", b"tags", "tests", b"tests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kinds", b"kinds", "languages", b"languages", "limit", b"limit", "near", b"near", "offset", b"offset", "path", b"path", "query", b"query", "scope", b"scope", "tags", b"tags", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -476,9 +485,13 @@ class FindSimilarRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     SYMBOL_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    TESTS_FIELD_NUMBER: _builtins.int
     symbol: _builtins.str
+    """An id, or a name that fits only one symbol."""
     limit: _builtins.int
-    """Zero means the default."""
+    """At most 500. Zero means 10."""
+    tests: _builtins.bool
+    """Also looks in tests, as it always does when the symbol is one."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     def __init__(
@@ -487,10 +500,11 @@ class FindSimilarRequest(_message.Message):
         scope: _common_pb2.Scope | None = ...,
         symbol: _builtins.str = ...,
         limit: _builtins.int = ...,
+        tests: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "scope", b"scope", "symbol", b"symbol"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "scope", b"scope", "symbol", b"symbol", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -533,8 +547,9 @@ class LocateRequest(_message.Message):
     LIMIT_FIELD_NUMBER: _builtins.int
     RERANK_FIELD_NUMBER: _builtins.int
     report: _builtins.str
+    """At most 1 MiB."""
     limit: _builtins.int
-    """The most files, and the most symbols, to return. Zero means the default."""
+    """The most files, and the most symbols, to return. At most 500. Zero means 10."""
     rerank: _builtins.bool
     """Lets the chat model reorder the top."""
     @_builtins.property
@@ -561,23 +576,52 @@ class SuspectFile(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class PartsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.float
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PATH_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
     REASONS_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     score: _builtins.float
+    """The sum of `parts`. One point more means about 2.7 times as likely."""
     @_builtins.property
-    def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The strongest first."""
+
+    @_builtins.property
+    def parts(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
+        """What each signal added to the score."""
+
     def __init__(
         self,
         *,
         path: _builtins.str = ...,
         score: _builtins.float = ...,
         reasons: _abc.Iterable[_builtins.str] | None = ...,
+        parts: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["path", b"path", "reasons", b"reasons", "score", b"score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parts", b"parts", "path", b"path", "reasons", b"reasons", "score", b"score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

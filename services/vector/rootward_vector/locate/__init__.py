@@ -1,0 +1,1 @@
+"""From a report's clues to ranked files and functions."""

@@ -1,0 +1,134 @@
+"""The candidates for a report, each with the signs that the weights are fitted to."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from rootward.v1.common_pb2 import Symbol, SymbolKind
+from rootward_vector.documents import FUNCTIONS, TYPES
+from rootward_vector.evidence import Evidence, Sign, strongest
+from rootward_vector.snapshot import SnapshotIndex, name_of, path_of
+
+Signs = dict[str, Sign]
+
+_FILES_A_SIGNAL = 15
+_WHOLE_FUNCTION = 300
+"""A function of up to this many lines stands for those inside it."""
+_POOLED = ("words", "title_words", "meaning", "title_meaning", "tested", "callee", "name_words")
+_OF_TYPE = (
+    "named_title",
+    "named_text",
+    "named_code",
+    "named_plain",
+    "base",
+    "words",
+    "title_words",
+    "meaning",
+    "title_meaning",
+    "tested",
+    "callee",
+)
+_DIRECT = ("message", "quoted_code", "frame", "path", "named_title", "qualified")
+_ASIDE = re.compile(
+    r"(?:^|/)(?:examples?|docs?|demos?|samples?|bench(?:mark)?s?|tutorials?|galler(?:y|ies)|scripts"
+    r"|_?vendor(?:ed)?|third_?party|extern(?:als?)?)/"
+)
+
+
+async def file_candidates(index: SnapshotIndex, evidence: Evidence, count: int) -> dict[str, Signs]:
+    """A file has each signal as strongly as the best of its symbols has."""
+    by_signal = {signal: _by_file(values) for signal, values in evidence.signals.items()}
+    paths = set(strongest(evidence.of("file_words"), count + 2 * _FILES_A_SIGNAL))
+    for by_file in by_signal.values():
+        paths.update(list(by_file)[:_FILES_A_SIGNAL])
+    candidates = {}
+    for path, file in (await index.symbols(paths)).items():
+        if file.kind != SymbolKind.SYMBOL_KIND_FILE or file.is_test:
+            continue
+        signs = candidates[path] = _of_file(file)
+        for signal, by_file in by_signal.items():
+            if ids := by_file.get(path):
+                signs[signal] = _said_of(evidence.sign(signal, ids[0]), ids[0])
+                if signal in _POOLED:
+                    values = evidence.of(signal)
+                    signs[f"more_{signal}"] = Sign(sum(values[key] for key in ids[1:4]) / 3)
+    return candidates
+
+
+def _by_file(values: Mapping[str, float]) -> dict[str, list[str]]:
+    """Ids by their file, with the strongest first in both."""
+    by_file = defaultdict(list)
+    for symbol_id in strongest(values, len(values)):
+        by_file[path_of(symbol_id)].append(symbol_id)
+    return by_file
+
+
+def _said_of(sign: Sign, symbol_id: str) -> Sign:
+    """A reason that says "it" of a definition must name it when it is given for the file."""
+    if "::" in symbol_id and sign.reason.startswith("it "):
+        return Sign(sign.value, name_of(symbol_id) + sign.reason.removeprefix("it"))
+    return sign
+
+
+def _of_file(file: Symbol) -> Signs:
+    return {
+        "size": Sign(math.log1p(min(file.end_line, 5000)) / 8),
+        "aside": Sign(bool(_ASIDE.search(file.path))),
+        "not_source": Sign(not file.language),
+        "x_init": Sign(file.path.endswith("__init__.py")),
+        "x_depth": Sign(file.path.count("/") / 4),
+    }
+
+
+async def symbol_candidates(
+    index: SnapshotIndex, evidence: Evidence, paths: Iterable[str]
+) -> dict[str, tuple[Symbol, Signs]]:
+    """Every function of the files, and any other definition that the report points straight at."""
+    symbols = {symbol.id: symbol for symbol in await index.symbols_in(paths)}
+    holders = {symbol.parent for symbol in symbols.values() if symbol.kind in FUNCTIONS}
+    direct = {key for signal in _DIRECT for key in evidence.of(signal)}
+    found: dict[str, Signs] = defaultdict(dict)
+    for signal, values in evidence.signals.items():
+        for key in symbols.keys() & values.keys():
+            whole = _outermost(symbols[key], symbols).id
+            if signal not in found[whole] or values[key] > found[whole][signal].value:
+                found[whole][signal] = evidence.sign(signal, key)
+    candidates = {}
+    for key, symbol in symbols.items():
+        function = symbol.kind in FUNCTIONS
+        pointed_at = key in direct and key not in holders and key != symbol.path
+        if (function or pointed_at) and _outermost(symbol, symbols) is symbol:
+            signs = found.get(key, {}) | _of_symbol(symbol)
+            owner = symbols.get(symbol.parent)
+            if owner and owner.kind in TYPES:
+                of_owner = found.get(owner.id, {})
+                signs |= {
+                    f"type_{s}": _said_of(of_owner[s], owner.id) for s in _OF_TYPE if s in of_owner
+                }
+            candidates[key] = symbol, signs
+    return candidates
+
+
+def _outermost(symbol: Symbol, symbols: Mapping[str, Symbol]) -> Symbol:
+    whole = around = symbol
+    while (parent := symbols.get(around.parent)) and _lines(parent) <= _WHOLE_FUNCTION:
+        around = parent
+        if parent.kind in FUNCTIONS:
+            whole = parent
+    return whole
+
+
+def _lines(symbol: Symbol) -> int:
+    return symbol.end_line - symbol.start_line + 1
+
+
+def _of_symbol(symbol: Symbol) -> Signs:
+    code_lines = max(1, _lines(symbol) - symbol.docstring.count("\n"))
+    return {
+        "size": Sign(math.log(min(code_lines, _WHOLE_FUNCTION)) / 5),
+        "not_function": Sign(symbol.kind not in FUNCTIONS),
+        "x_constructor": Sign(symbol.name in ("__init__", "__new__", "constructor")),
+        "x_private": Sign(symbol.name.startswith("_") and not symbol.name.endswith("__")),
+        "x_doc": Sign(math.log1p(symbol.docstring.count("\n")) / 5),
+    }

@@ -1,0 +1,147 @@
+"""Mapping another machine's stack frames, of perhaps another version, to this snapshot."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rootward.v1.common_pb2 import Symbol
+from rootward_vector.documents import FUNCTIONS, TYPES
+from rootward_vector.evidence import Evidence
+from rootward_vector.reports.traces import Frame
+from rootward_vector.snapshot import SnapshotIndex, name_of, stem_of
+
+_NAMESAKES = 4
+_SCRIPTS = ("js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx")
+_INSTALLED = re.compile(
+    r".*(?:^|/)(?:(?:site|dist)-packages|node_modules|pkg/mod|registry/src/[^/]+|gems|vendor)/"
+)
+_RUNTIME = re.compile(
+    r"(?i:lib/python[\d.]+|python[\d.-]*/lib)/|^node:|^rustc/|(?:^|/)go(?:[\d.-]*|/libexec)/src/(?!\w+\.)"
+    r"|^(?:java|javax|jdk|sun|kotlin)/"
+)
+
+
+class PathFit(NamedTuple):
+    shared: int
+    """How many names the two paths have in common at their ends."""
+    whole: bool
+    """Whether one of them is the end of the other."""
+    path: str
+
+
+async def fitting_paths(index: SnapshotIndex, foreign: str) -> list[PathFit]:
+    """The files that a path from elsewhere may stand for, likeliest first."""
+    *folders, file = _INSTALLED.sub("", foreign).split("/")
+    fits = []
+    for path in (await index.files_by_stem()).get(stem_of(file), ()):
+        *ours, our_file = path.split("/")
+        if _source_name(our_file) == _source_name(file):
+            pairs = list(zip(reversed(folders), reversed(ours), strict=False))
+            shared = next((n for n, (a, b) in enumerate(pairs) if a != b), len(pairs))
+            fits.append(PathFit(shared + 1, shared == len(pairs), path))
+    return sorted(fits, key=lambda fit: (-fit.shared, not fit.whole, len(fit.path)))
+
+
+def _source_name(file: str) -> str:
+    """A script may have been compiled from TypeScript."""
+    stem, _, extension = file.rpartition(".")
+    return f"{stem}.js" if extension in _SCRIPTS else file
+
+
+def innermost_at(symbols: Iterable[Symbol], line: int) -> Symbol | None:
+    around = [s for s in symbols if s.start_line <= line <= s.end_line]
+    functions = [s for s in around if s.kind in FUNCTIONS]
+    return min(functions or around, key=lambda s: s.end_line - s.start_line, default=None)
+
+
+async def weigh_frames(
+    index: SnapshotIndex, traces: Sequence[Sequence[Frame]], evidence: Evidence
+) -> None:
+    mapper = _Mapper(index)
+    for trace in traces:
+        mapped = [(frame, symbol) for frame in trace if (symbol := await mapper.symbol_of(frame))]
+        for depth, (frame, symbol) in enumerate(mapped):
+            outwards = f"{depth} from the innermost frame" if depth else "the innermost frame"
+            where = f" (line {frame.line} there)" if frame.line else ""
+            reason = f"{name_of(symbol.id)} is in the stack trace, {outwards}{where}"
+            evidence.add("frame", symbol.id, 1, reason)
+            evidence.add("frame_depth", symbol.id, 1 / (1 + depth), reason)
+            evidence.add("x_frame_slow", symbol.id, 0.8**depth, reason)
+            evidence.add("x_frame_outer", symbol.id, 1 / (len(mapped) - depth), reason)
+
+
+class _Mapper:
+    def __init__(self, index: SnapshotIndex) -> None:
+        self._index = index
+        self._outlines: dict[str, list[Symbol]] = defaultdict(list)
+
+    async def symbol_of(self, frame: Frame) -> Symbol | None:
+        installed = _INSTALLED.match(frame.path)
+        if not installed and _RUNTIME.search(frame.path):
+            return None
+        fits = (await fitting_paths(self._index, frame.path))[:_NAMESAKES] if frame.path else []
+        # Many projects have a `utils.py`: a path is trusted alone only if its folders fit too.
+        certain = next(
+            (f for f in fits if f.whole and (f.shared > 1 or f.path == frame.path)), None
+        )
+        for fit in [certain] if certain else fits:
+            if installed and not certain and not _same_library(frame.path, fit.path):
+                continue
+            if found := await self._confirmed(frame, fit.path):
+                return found
+        if certain:
+            moved = await self._by_name(frame)
+            outline = await self._outline(certain.path)
+            by_line = None if frame.names else innermost_at(outline, frame.line)
+            return moved or by_line or next((s for s in outline if s.id == certain.path), None)
+        return await self._by_name(frame) if len(frame.names) > 1 and not installed else None
+
+    async def _confirmed(self, frame: Frame, path: str) -> Symbol | None:
+        """What the frame's function or its line of code points to. Lines drift, so they go last."""
+        outline = await self._outline(path)
+        showing: list[int] = []
+        if len(frame.code) > 10:
+            lines = await self._index.lines(path)
+            showing = [n for n, line in enumerate(lines, 1) if line.strip() == frame.code]
+        for name in reversed(frame.names[-2:]):
+            kinds = FUNCTIONS if name != frame.names[-1] else FUNCTIONS + TYPES
+            named = [s for s in outline if s.name == name and s.kind in kinds]
+            if named:
+                return max(named, key=lambda symbol: _likeness(symbol, frame, showing))
+        if showing:
+            return innermost_at(outline, min(showing, key=lambda line: abs(line - frame.line)))
+        return None
+
+    async def _by_name(self, frame: Frame) -> Symbol | None:
+        """A function that moved to another file, or a frame that has no usable path."""
+        named = [
+            symbol
+            for symbol in await self._index.symbols_named(frame.names[-1:])
+            if symbol.kind in FUNCTIONS
+            and all(name in re.findall(r"\w+", symbol.id) for name in frame.names[-2:])
+        ]
+        return named[0] if len(named) == 1 else None
+
+    async def _outline(self, path: str) -> list[Symbol]:
+        if path not in self._outlines:
+            self._outlines[path] = await self._index.symbols_in([path])
+        return self._outlines[path]
+
+
+def _same_library(foreign: str, path: str) -> bool:
+    """Whether an installed file can be ours, although its folders differ."""
+    if re.search(r"(?:site|dist)-packages/", foreign):
+        return _INSTALLED.sub("", foreign).partition("/")[0] in path.split("/")
+    # Elsewhere a package's name is no part of its repository's paths, so the function decides.
+    return True
+
+
+def _likeness(symbol: Symbol, frame: Frame, showing: list[int]) -> tuple[bool, bool, int, int]:
+    first, last = symbol.start_line, symbol.end_line
+    return (
+        symbol.kind in FUNCTIONS,
+        any(first <= line <= last for line in showing),
+        len(set(frame.names).intersection(re.findall(r"\w+", name_of(symbol.id)))),
+        -max(first - frame.line, frame.line - last, 0),
+    )

@@ -1,0 +1,78 @@
+"""Code, messages and documentation that a report repeats word for word."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from rootward.v1.common_pb2 import Symbol
+from rootward_vector.documents import TYPES
+from rootward_vector.evidence import Evidence, strongest
+from rootward_vector.reports.clues import Clues
+from rootward_vector.snapshot import SnapshotIndex, query_of
+from rootward_vector.stores import Shelf
+from rootward_vector.words import STOP_WORDS
+
+_BY_REPORT = 40
+_BY_MESSAGE = 4
+_LONGEST_CODE = 40_000
+_WORD = re.compile(r"\w+")
+
+Phrase = tuple[str, ...]
+
+
+async def weigh_quotations(index: SnapshotIndex, clues: Clues, evidence: Evidence) -> None:
+    ids = [*strongest(evidence.of("words"), _BY_REPORT), *strongest(evidence.of("code_words"), 10)]
+    for message in clues.messages:
+        ids += await index.match(Shelf.DEFINITIONS, query_of(message), {"body": 1}, _BY_MESSAGE)
+    wording = {
+        symbol.id: _WORD.findall((await _own_code(index, symbol))[:_LONGEST_CODE].lower())
+        for symbol in (await index.symbols(ids)).values()
+    }
+    # Messages have holes for values, so short runs must do. Code and prose need longer ones.
+    for signal, texts, length, reason in (
+        ("message", clues.messages, 3, "it holds the reported message"),
+        ("quoted_code", [clues.code], 5, "it holds code that the report quotes"),
+        ("quoted_text", [clues.text], 4, "it shares a phrase with the report"),
+    ):
+        for symbol_id, (weight, longest) in _shared(texts, wording, length).items():
+            evidence.add(signal, symbol_id, weight / (weight + 3), f'{reason}: "{longest}"')
+
+
+async def _own_code(index: SnapshotIndex, symbol: Symbol) -> str:
+    """A type's members are candidates of their own, so only its head counts."""
+    if symbol.kind in TYPES:
+        return f"{symbol.signature}\n{symbol.docstring}"
+    return await index.code(symbol)
+
+
+def _shared(
+    texts: Iterable[str], wording: Mapping[str, list[str]], length: int
+) -> dict[str, tuple[float, str]]:
+    """For each symbol, how many of the texts' phrases it holds, and the longest run of them."""
+    wanted = {
+        phrase
+        for text in texts
+        for phrase in _phrases(_WORD.findall(text.lower()), length)
+        if sum(len(word) > 2 and word not in STOP_WORDS for word in phrase) > 1
+    }
+    held = {key: wanted.intersection(_phrases(words, length)) for key, words in wording.items()}
+    holders = Counter(phrase for phrases in held.values() for phrase in phrases)
+    return {
+        key: (
+            sum(1 / holders[phrase] for phrase in sorted(phrases)),
+            _longest_run(wording[key], phrases, length),
+        )
+        for key, phrases in held.items()
+        if phrases
+    }
+
+
+def _phrases(words: list[str], length: int) -> Iterable[Phrase]:
+    return zip(*(words[start:] for start in range(length)), strict=False)
+
+
+def _longest_run(words: list[str], phrases: set[Phrase], length: int) -> str:
+    marks = "".join("+" if phrase in phrases else " " for phrase in _phrases(words, length))
+    run = max(marks.split(), key=len)
+    start = marks.index(run)
+    return " ".join(words[start : start + len(run) + length - 1][:12])

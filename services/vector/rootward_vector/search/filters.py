@@ -1,0 +1,40 @@
+"""A request's filters, in the form that a store applies before it chooses the best."""
+
+import re
+
+from rootward.v1.graph_pb2 import TraverseRequest
+from rootward.v1.vector_pb2 import SearchRequest
+from rootward_vector.snapshot import SnapshotIndex
+from rootward_vector.stores import Filter
+
+_NEAR_DEPTH = 2
+_NEAR_SYMBOLS = 2000
+
+
+async def filter_of(index: SnapshotIndex, request: SearchRequest, notes: list[str]) -> Filter:
+    ids = None
+    if request.near:
+        around = await index.services.graph.traverse(
+            TraverseRequest(
+                scope=index.scope, symbol=request.near, depth=_NEAR_DEPTH, limit=_NEAR_SYMBOLS
+            )
+        )
+        ids = [reached.symbol.id for reached in around.reached]
+        if around.truncated:
+            notes.append(f"Only the {len(ids):,} symbols nearest to {ids[0]} were searched.")
+    return Filter(
+        kinds=tuple(request.kinds),
+        languages=tuple(language.lower() for language in request.languages),
+        tags=tuple(re.sub(r"[\s_]+", "-", tag.strip().lower()) for tag in request.tags),
+        paths=_patterns(request.path),
+        ids=ids,
+    )
+
+
+def _patterns(path: str) -> tuple[str, ...]:
+    path = path.replace("\\", "/").removeprefix("./").strip("/")
+    if path in ("", "."):
+        return ()
+    # `**/` also stands for no folder at all.
+    forms = dict.fromkeys(re.sub(r"\*+", "*", p) for p in (path, path.replace("**/", "")))
+    return tuple(pattern for form in forms for pattern in (form, f"{form}/*"))

@@ -1,0 +1,200 @@
+"""Fusing words, vectors and the graph into one ranking."""
+
+import asyncio
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from rootward.v1.common_pb2 import EdgeKind, Meaning, Symbol, SymbolKind
+from rootward.v1.vector_pb2 import Hit, SearchRequest, SearchResponse
+from rootward_vector.documents import FUNCTIONS, TYPES
+from rootward_vector.evidence import (
+    Evidence,
+    Sign,
+    Verdict,
+    above_the_rest,
+    hit_of,
+    relative,
+    strongest,
+    weigh,
+)
+from rootward_vector.search.filters import filter_of
+from rootward_vector.search.names import weigh_name
+from rootward_vector.snapshot import Embedded, SnapshotIndex, name_of, path_of, query_of
+from rootward_vector.stores import Field, Filter, Scores, Shelf
+from rootward_vector.words import terms
+
+WEIGHTS = {
+    "name": 3.0,
+    "spelling": 3.0,
+    "use": 0.6,
+    "words": 1.0,
+    "name_words": 0.3,
+    "description": 0.5,
+    "meaning": 1.0,
+    "role": 0.1,
+    "file_words": 0.5,
+    "file_meaning": 0.5,
+    "graph": 0.2,
+    "minor": -0.3,
+    "not_source": -0.6,
+    "test": -1.0,
+    "same_file": -0.1,
+}
+_FIELDS: Mapping[Field, int] = {"name": 4, "place": 2, "summary": 1, "body": 1}
+_CANDIDATES = 150
+_FINALISTS = 40
+_ASKS_FOR_TESTS = re.compile(r"\b(?:tests?|tested|specs?)\b|\btest_|\bTest[A-Z_]|_test\b")
+_MINOR = (SymbolKind.SYMBOL_KIND_VARIABLE, SymbolKind.SYMBOL_KIND_QUERY)
+_LINKS = (EdgeKind.EDGE_KIND_CALLS, EdgeKind.EDGE_KIND_INSTANTIATES, EdgeKind.EDGE_KIND_INHERITS)
+
+
+async def search(
+    index: SnapshotIndex, request: SearchRequest, limit: int, weights: Mapping[str, float] = WEIGHTS
+) -> SearchResponse:
+    notes: list[str] = []
+    only = await filter_of(index, request, notes)
+    if query := request.query.strip():
+        tests = request.tests or bool(_ASKS_FOR_TESTS.search(query))
+        ranking = _Ranking(index, query, only, {**weights, "test": 0} if tests else weights)
+        hits = (await ranking.hits(request.offset + limit, notes))[request.offset :]
+    else:
+        hits = await _tagged(index, only, request.offset, limit, notes)
+    if only.tags and not hits and not request.offset:
+        notes.append(
+            "Nothing that fits has such a tag; `rootward enrich` gives symbols their tags."
+        )
+    return SearchResponse(hits=hits, notes=notes)
+
+
+async def _tagged(
+    index: SnapshotIndex, only: Filter, offset: int, limit: int, notes: list[str]
+) -> list[Hit]:
+    shelves = await asyncio.gather(*(index.store.ids(index.scope, s, only) for s in Shelf))
+    ids = [symbol_id for shelf in shelves for symbol_id in shelf]
+    page = ids[offset : offset + limit]
+    if offset + limit < len(ids):
+        notes.append(f"{len(ids) - offset - limit:,} more have the tag.")
+    symbols, meanings = await asyncio.gather(index.symbols(page), index.meanings(page))
+    tagged = Verdict(1, {"role": 1}, ["it has the tag"])
+    return [hit_of(symbols[i], tagged, meanings.get(i)) for i in page if i in symbols]
+
+
+class _Ranking:
+    def __init__(
+        self, index: SnapshotIndex, query: str, only: Filter, weights: Mapping[str, float]
+    ) -> None:
+        self._index = index
+        self._query = query
+        self._only = only
+        self._weights = weights
+        self._terms = query_of(query) or dict.fromkeys(re.findall(r"[^\W_]+", query.lower()), 1)
+        self._evidence = Evidence()
+
+    async def hits(self, count: int, notes: list[str]) -> list[Hit]:
+        depth = min(max(_CANDIDATES, count), 5000)
+        _, embedded = await asyncio.gather(self._match_words(depth), self._match_meaning(depth))
+        if embedded.note:
+            notes.append(embedded.note)
+        await weigh_name(self._index, self._query, self._only, self._evidence)
+        finalists = strongest(self._first_scores(), count + _FINALISTS)
+        symbols, meanings, _ = await asyncio.gather(
+            self._index.symbols(finalists),
+            self._index.meanings(finalists),
+            self._weigh_links(strongest(finalists, _FINALISTS)),
+        )
+        signs = {key: self._signs(symbol, meanings.get(key)) for key, symbol in symbols.items()}
+        scores = {key: weigh(each, self._weights).score for key, each in signs.items()}
+        # Ten methods of one class say less than the best of them beside other files' best.
+        earlier: Counter[str] = Counter()
+        for key in strongest(scores, len(scores)):
+            signs[key]["same_file"] = Sign(min(earlier[path_of(key)], 4))
+            earlier[path_of(key)] += 1
+        verdicts = {key: weigh(each, self._weights) for key, each in signs.items()}
+        best = strongest({key: verdict.score for key, verdict in verdicts.items()}, count)
+        return [hit_of(symbols[key], verdicts[key], meanings.get(key)) for key in best]
+
+    async def _match_words(self, depth: int) -> None:
+        index, wanted, only = self._index, self._terms, self._only
+        found = await asyncio.gather(*(index.match(s, wanted, _FIELDS, depth, only) for s in Shelf))
+        shelves = dict(zip(Shelf, found, strict=True))
+        self._evidence.add_all("words", relative(_merged(found)), "its words match")
+        self._evidence.add_all("file_words", relative(shelves[Shelf.FILES]))
+        self._evidence.add_all("test", dict.fromkeys(shelves[Shelf.TESTS], 1))
+        self._evidence.add_all("not_source", dict.fromkeys(shelves[Shelf.TEXTS], 1))
+
+    async def _match_meaning(self, depth: int) -> Embedded:
+        store, scope, only = self._index.store, self._index.scope, self._only
+        shelves = [Shelf.DEFINITIONS, Shelf.FILES]
+        if not self._weights.get("test") or only.paths:
+            shelves.append(Shelf.TESTS)
+        described = await asyncio.gather(
+            *(store.match_descriptions(scope, s, self._terms, only, depth) for s in shelves)
+        )
+        self._evidence.add_all(
+            "description", relative(_merged(described)), "its description matches"
+        )
+        if not self._weights.get("meaning"):
+            return Embedded()
+        embedded = await self._index.embed([self._query])
+        for vector in embedded.vectors:
+            near = await asyncio.gather(
+                *(
+                    store.match_vector(scope, s, embedded.model, vector, only, depth)
+                    for s in shelves
+                )
+            )
+            meaning = above_the_rest(strongest(_merged(near), depth), depth)
+            self._evidence.add_all("meaning", meaning, "its meaning is close")
+            by_file: dict[str, list[float]] = defaultdict(list)
+            for symbol_id, value in meaning.items():
+                by_file[path_of(symbol_id)].append(value)
+            pooled = {p: sum(v / 2**n for n, v in enumerate(vs)) for p, vs in by_file.items()}
+            self._evidence.add_all("file_meaning", relative(pooled))
+        return embedded
+
+    def _first_scores(self) -> Scores:
+        """From what is known without asking the graph."""
+        evidence, weights = self._evidence, self._weights
+        found = ("words", "description", "meaning", "name", "spelling")
+        scores = {key: 0.0 for signal in found for key in evidence.of(signal)}
+        for signal, values in evidence.signals.items():
+            weight, of_file = weights.get(signal, 0), signal.startswith("file_")
+            for key in scores:
+                scores[key] += weight * values.get(path_of(key) if of_file else key, 0)
+        return scores
+
+    async def _weigh_links(self, finalists: Scores) -> None:
+        """What other good hits use is nearer to the heart of the matter than they are."""
+        if not self._weights.get("graph"):
+            return
+        worth = relative({key: score for key, score in finalists.items() if score > 0})
+        users: dict[str, dict[str, float]] = defaultdict(dict)
+        for edge in await self._index.edges(_LINKS, sources=worth):
+            if edge.target in worth and edge.source != edge.target:
+                users[edge.target][edge.source] = worth[edge.source]
+        for target, sources in users.items():
+            reason = f"{name_of(next(iter(strongest(sources, 1))))}, another match, uses it"
+            self._evidence.add("graph", target, math.tanh(sum(sources.values())), reason)
+
+    def _signs(self, symbol: Symbol, meaning: Meaning | None) -> dict[str, Sign]:
+        signs = self._evidence.signs(symbol.id)
+        for signal in ("file_words", "file_meaning"):
+            signs[signal] = Sign(self._evidence.of(signal).get(symbol.path, 0), "its file matches")
+        signs["test"] = Sign(symbol.is_test)
+        signs["minor"] = Sign(symbol.kind in _MINOR)
+        own = set(terms(symbol.name)[1:] or terms(symbol.name))
+        if (shared := own.intersection(self._terms)) and (
+            symbol.is_test or symbol.kind in FUNCTIONS or symbol.kind in TYPES
+        ):
+            overlap = len(shared) / math.sqrt(len(own) * len(self._terms))
+            signs["name_words"] = Sign(overlap, "its name has the query's words")
+        for tag in meaning.tags if meaning else ():
+            if self._terms.keys() >= set(terms(tag) or [tag]):
+                signs["role"] = Sign(1, f"it is tagged {tag}")
+        return signs
+
+
+def _merged(shelves: Iterable[Scores]) -> Scores:
+    return {key: score for scores in shelves for key, score in scores.items()}

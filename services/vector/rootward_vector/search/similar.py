@@ -1,0 +1,136 @@
+"""Code that follows the same pattern as a symbol, and so may have the same fault."""
+
+import asyncio
+import math
+import re
+from collections import defaultdict
+
+from rootward.v1.common_pb2 import EdgeKind, Symbol, SymbolKind
+from rootward.v1.graph_pb2 import GetSymbolRequest
+from rootward.v1.vector_pb2 import FindSimilarRequest, FindSimilarResponse
+from rootward_vector.documents import FUNCTIONS, TYPES
+from rootward_vector.evidence import Evidence, above_the_rest, hit_of, relative, strongest, weigh
+from rootward_vector.snapshot import SnapshotIndex, name_of, query_of
+from rootward_vector.stores import Filter, Shelf
+
+_WEIGHTS = {"shape": 3.0, "calls": 0.6, "words": 0.6, "meaning": 0.4, "namesake": 0.3}
+_CANDIDATES = 60
+_MOST_CALLEES = 30
+_LONGEST_CODE = 20_000
+_RUN = 4
+
+_TOKEN = re.compile(
+    r"""(?P<remark>\"\"\".*?(?:\"\"\"|\Z)|/\*.*?(?:\*/|\Z)|(?://|\#\ )[^\n]*)
+      | (?P<literal>"(?:\\.|[^"\\\n]){0,400}"|'(?:\\.|[^'\\\n]){0,400}'|\d[\w.]*)
+      | (?P<name>\w+)(?P<called>(?=\())?
+      | \S""",
+    re.VERBOSE | re.DOTALL,
+)
+_STRUCTURE = """
+and async await break case catch class continue defer do elif else except false finally for if in
+is match new nil none not null or raise range return self switch this throw true try while with
+yield
+"""
+_KEYWORDS = frozenset(_STRUCTURE.split())
+
+
+async def find_similar(
+    index: SnapshotIndex, request: FindSimilarRequest, limit: int
+) -> FindSimilarResponse:
+    found = await index.services.graph.get_symbol(
+        GetSymbolRequest(scope=index.scope, symbol=request.symbol)
+    )
+    original, code = found.symbol, found.code[:_LONGEST_CODE]
+    kinds = next((group for group in (FUNCTIONS, TYPES) if original.kind in group), [original.kind])
+    tests = request.tests or original.is_test
+    shelves = [Shelf.FILES if original.kind == SymbolKind.SYMBOL_KIND_FILE else Shelf.DEFINITIONS]
+    shelves += [Shelf.TESTS] if tests else []
+    shelves += [] if original.language else [Shelf.TEXTS]
+    only, depth, evidence = Filter(kinds=kinds), limit + _CANDIDATES, Evidence()
+
+    worded: dict[str, float] = {}
+    for shelf in shelves:
+        worded |= await index.match(shelf, query_of(code), {"body": 1}, depth, only)
+    evidence.add_all("words", relative(worded), "it uses the same words")
+    notes = await _weigh_meaning(index, original, shelves, only, evidence)
+    await _weigh_calls(index, original, evidence)
+    for namesake in (await index.symbols_named([original.name]))[:depth]:
+        evidence.add("namesake", namesake.id, 1, "it has the same name")
+
+    ids = {key for values in evidence.signals.values() for key in strongest(values, depth)}
+    candidates = {
+        key: symbol
+        for key, symbol in (await index.symbols(ids)).items()
+        if symbol.kind in kinds and (tests or not symbol.is_test) and not _overlap(symbol, original)
+    }
+    codes = {key: (await index.code(symbol))[:_LONGEST_CODE] for key, symbol in candidates.items()}
+    for key, likeness in (await asyncio.to_thread(_likenesses, code, codes)).items():
+        evidence.add("shape", key, likeness, f"{likeness:.0%} of its code has the same shape")
+    verdicts = {key: weigh(evidence.signs(key), _WEIGHTS) for key in candidates}
+    best = strongest({key: verdict.score for key, verdict in verdicts.items()}, limit)
+    meanings = await index.meanings(best)
+    hits = [hit_of(candidates[key], verdicts[key], meanings.get(key)) for key in best]
+    return FindSimilarResponse(hits=hits, notes=notes)
+
+
+async def _weigh_meaning(
+    index: SnapshotIndex, original: Symbol, shelves: list[Shelf], only: Filter, evidence: Evidence
+) -> list[str]:
+    meaning = (await index.meanings([original.id])).get(original.id)
+    if meaning is None:
+        return []
+    embedded = await index.embed([meaning.description])
+    for vector in embedded.vectors:
+        nearest: dict[str, float] = {}
+        for shelf in shelves:
+            nearest |= await index.store.match_vector(
+                index.scope, shelf, embedded.model, vector, only, _CANDIDATES
+            )
+        evidence.add_all("meaning", above_the_rest(nearest, _CANDIDATES), "its meaning is close")
+    return [embedded.note] if embedded.note else []
+
+
+async def _weigh_calls(index: SnapshotIndex, original: Symbol, evidence: Evidence) -> None:
+    """Sharing a callee says more the fewer others share it."""
+    calls = [EdgeKind.EDGE_KIND_CALLS]
+    callees = sorted({edge.target for edge in await index.edges(calls, [original.id])})
+    callers: dict[str, set[str]] = defaultdict(set)
+    for edge in await index.edges(calls, targets=callees[:_MOST_CALLEES]):
+        callers[edge.target].add(edge.source)
+    worth = {callee: 1 / math.log(1 + len(sources)) for callee, sources in callers.items()}
+    shared: dict[str, dict[str, float]] = defaultdict(dict)
+    for callee, sources in callers.items():
+        for source in sources:
+            shared[source][callee] = worth[callee]
+    for source, common in shared.items():
+        reason = f"it also calls {', '.join(map(name_of, strongest(common, 3)))}"
+        evidence.add("calls", source, sum(common.values()) / sum(worth.values()), reason)
+
+
+def _overlap(one: Symbol, other: Symbol) -> bool:
+    """Whether they are the same, or one is inside the other."""
+    shorter, longer = sorted((one.id, other.id), key=len)
+    return f"{longer}.".startswith(f"{shorter}.")
+
+
+def _likenesses(code: str, others: dict[str, str]) -> dict[str, float]:
+    own = _shape(code)
+    shapes = {key: _shape(other) for key, other in others.items()}
+    return {key: 2 * len(own & runs) / (len(own) + len(runs) or 1) for key, runs in shapes.items()}
+
+
+def _shape(code: str) -> set[tuple[str, ...]]:
+    """Runs of tokens, in which only punctuation, keywords and called names are kept."""
+    tokens: list[str] = []
+    named = False
+    for token in _TOKEN.finditer(code):
+        if token["literal"]:
+            tokens.append("0")
+        elif token["name"] and token[0].lower() not in _KEYWORDS:
+            called = token["called"] is not None
+            # The first name before a bracket is the function's own.
+            tokens.append(token[0] if called and named else "x")
+            named |= called
+        elif not token["remark"]:
+            tokens.append(token[0])
+    return set(zip(*(tokens[start:] for start in range(_RUN)), strict=False))

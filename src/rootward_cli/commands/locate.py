@@ -1,0 +1,52 @@
+"""`locate`."""
+
+import click
+
+from rootward.v1.vector_pb2 import LocateRequest, LocateResponse
+from rootward_cli.hits import (
+    LIMIT,
+    explain_option,
+    hit_json,
+    print_hit,
+    print_parts,
+    print_reasons,
+)
+from rootward_cli.output import note, print_json, printable
+from rootward_cli.reports import read_report
+from rootward_cli.session import Session, command
+
+
+@command()
+@click.option("--issue", required=True, metavar="FILE|-|URL", help="The bug report.")
+@click.option("--limit", type=LIMIT, default=10, show_default=True, help="The most of each.")
+@click.option("--rerank", is_flag=True, help="Let the chat model reorder the top.")
+@explain_option
+async def locate(session: Session, issue: str, limit: int, rerank: bool, explain: bool) -> None:
+    """Rank the files and functions that a bug report points to.
+
+    The report may be prose, code, logs and stack traces, of up to 1 MiB. No chat model is needed.
+    """
+    report = await read_report(session, issue)
+    request = LocateRequest(scope=await session.scope(), report=report, limit=limit, rerank=rerank)
+    found = await session.services.vector.locate(request)
+    if session.as_json:
+        symbols = [hit_json(hit) for hit in found.symbols]
+        print_json({"files": found.files, "symbols": symbols, "notes": found.notes})
+        return
+    _print_suspects(found, explain)
+    for text in found.notes:
+        note(text)
+
+
+def _print_suspects(found: LocateResponse, explain: bool) -> None:
+    if found.files:
+        click.secho("Files", underline=True)
+    for file in found.files:
+        click.secho(printable(file.path), bold=True)
+        print_reasons(file.reasons)
+        if explain:
+            print_parts(file.score, file.parts)
+    if found.symbols:
+        click.secho("\nFunctions", underline=True)
+    for hit in found.symbols:
+        print_hit(hit, reasons=True, explain=explain)

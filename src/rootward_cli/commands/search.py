@@ -1,0 +1,92 @@
+"""`search` and `similar`."""
+
+from collections.abc import Sequence
+
+import click
+
+from rootward.enums import value_of
+from rootward.limits import MOST_HITS
+from rootward.v1.common_pb2 import SymbolKind
+from rootward.v1.vector_pb2 import FindSimilarRequest, Hit, SearchRequest
+from rootward_cli.hits import LIMIT, explain_option, hit_json, print_hit
+from rootward_cli.output import note, print_json
+from rootward_cli.session import Session, command
+
+
+@command()
+@click.argument("query", nargs=-1)
+@click.option("--limit", type=LIMIT, help="The most hits.  [default: 10, or all with only a tag]")
+@click.option("--tag", "tags", multiple=True, help="Only this role, such as auth. Repeatable.")
+@click.option("--kind", "kinds", multiple=True, help="Only this kind, such as class. Repeatable.")
+@click.option("--language", "languages", multiple=True, help="Only this language. Repeatable.")
+@click.option("--path", default="", help="Only this file, folder or glob.")
+@click.option("--near", metavar="SYMBOL", default="", help="Only within two edges of a symbol.")
+@click.option("--tests", is_flag=True, help="Rank tests like source.")
+@explain_option
+async def search(
+    session: Session,
+    query: Sequence[str],
+    limit: int | None,
+    tags: Sequence[str],
+    kinds: Sequence[str],
+    languages: Sequence[str],
+    path: str,
+    near: str,
+    tests: bool,
+    explain: bool,
+) -> None:
+    """Find code by name, role or meaning.
+
+    QUERY is a name, even a misspelt one, or a few words about what the code does. With only
+    --tag, every symbol that has the tag is listed.
+    """
+    text = " ".join(query).encode(errors="replace").decode().strip()
+    if not (text or tags):
+        raise click.UsageError("Give a query or a --tag.")
+    everything = not text and limit is None
+    request = SearchRequest(
+        query=text,
+        limit=MOST_HITS if everything else limit or 0,
+        tags=tags,
+        kinds=[value_of(SymbolKind, kind) for kind in kinds],
+        languages=languages,
+        path=path,
+        near=near,
+        tests=tests,
+    )
+    request.scope.CopyFrom(await session.scope())
+    found = await session.services.vector.search(request)
+    hits = list(found.hits)
+    while everything and len(found.hits) == MOST_HITS:
+        request.offset = len(hits)
+        found = await session.services.vector.search(request)
+        hits += found.hits
+    _show(session, hits, found.notes, reasons=False, explain=explain)
+
+
+@command()
+@click.argument("symbol")
+@click.option("--limit", type=LIMIT, default=10, show_default=True, help="The most hits.")
+@click.option("--tests", is_flag=True, help="Look in tests too.")
+@explain_option
+async def similar(session: Session, symbol: str, limit: int, tests: bool, explain: bool) -> None:
+    """Find code that follows the same pattern as a symbol."""
+    request = FindSimilarRequest(
+        scope=await session.scope(), symbol=symbol, limit=limit, tests=tests
+    )
+    found = await session.services.vector.find_similar(request)
+    _show(session, found.hits, found.notes, reasons=True, explain=explain)
+
+
+def _show(
+    session: Session, hits: Sequence[Hit], notes: Sequence[str], *, reasons: bool, explain: bool
+) -> None:
+    if session.as_json:
+        print_json({"symbols": [hit_json(hit) for hit in hits], "notes": notes})
+        return
+    for hit in hits:
+        print_hit(hit, reasons=reasons, explain=explain)
+    if not hits:
+        note("Nothing was found.")
+    for text in notes:
+        note(text)
