@@ -75,7 +75,7 @@ def link_tree(tree, order=sorted):
     for path, facts in extracted.items():
         for key, value in publications(path, facts).items():
             published[key].append(Published(path, value))
-    project = RecordingProject(files, lambda key: published.get(key, ()), files.__getitem__)
+    project = RecordingProject(files, lambda key: published.get(key, ()), files.get)
     linking, linked = LinkPass(project), Linked({}, [], {})
     for path in order(list(extracted)):
         file = linking.link(path, extracted[path])

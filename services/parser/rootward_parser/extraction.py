@@ -11,6 +11,8 @@ from rootward_parser import behaviours
 from rootward_parser.facts import FileFacts
 from rootward_parser.languages import language_for
 
+FAULT_LIMIT = 100
+
 
 class Extracted(Struct, array_like=True, gc=False):
     facts: FileFacts
@@ -31,3 +33,20 @@ def extract(suffix: str, source: bytes) -> Extracted:
     tree = parse(suffix, source)
     facts = language.extract(tree, source, language.grammars[suffix])
     return Extracted(facts, behaviours.extract(language.name, tree, source, facts))
+
+
+def syntax_faults(tree: Tree) -> list[tuple[int, str]]:
+    """The first places that do not parse, as lines and messages. No message holds a line number."""
+    faults: list[tuple[int, str]] = []
+    pending = [tree.root_node] if tree.root_node.has_error else []
+    while pending and len(faults) < FAULT_LIMIT:
+        node = pending.pop()
+        # An error node can span the file, while the errors inside it say where parsing went wrong.
+        if inner := [child for child in node.children if child.has_error]:
+            pending += reversed(inner)
+        elif node.is_missing:
+            faults.append((node.start_point.row + 1, f"missing `{node.type}`"))
+        else:
+            text = (node.text or b"")[:200].decode(errors="ignore").strip().partition("\n")[0]
+            faults.append((node.start_point.row + 1, f"invalid syntax at `{text[:60]}`"))
+    return faults

@@ -9,6 +9,9 @@ from rootward_parser.facts import Definition, Link
 from rootward_parser.language import Linker, Project
 from rootward_parser.languages import language_for, suffix_of
 
+LINKER_FAULTS = (RecursionError, LookupError, ValueError, TypeError, AttributeError, AssertionError)
+"""How a language fails on code that it did not foresee. That costs only one file's edges."""
+
 
 class LinkedFile(NamedTuple):
     definitions: Sequence[Definition] = ()
@@ -40,10 +43,11 @@ class LinkPass:
             found, edges = behaviours.link(self._project, linker, path, facts, extracted.behaviours)
             definitions = [*definitions, *found]
             links += edges
-        return LinkedFile(
-            definitions,
-            list(dict.fromkeys(links)),
-            language.name,
-            facts.docstring,
-            language.is_test(path),
+        return unlinked(path, extracted)._replace(
+            definitions=definitions, links=list(dict.fromkeys(links))
         )
+
+
+def unlinked(path: str, extracted: Extracted) -> LinkedFile:
+    language, facts = language_for(suffix_of(path)), extracted.facts
+    return LinkedFile(facts.definitions, (), language.name, facts.docstring, language.is_test(path))

@@ -24,7 +24,7 @@ class RecordingProject:
         self,
         paths: Collection[str],
         published: Callable[[str], Sequence[Published]],
-        text: Callable[[str], str],
+        text: Callable[[str], str | None],
     ) -> None:
         self._paths = paths
         self._published = published
@@ -53,7 +53,7 @@ class RecordingProject:
 
     def read(self, path: str) -> str | None:
         self._reads.add(_TEXT + path)
-        return self._text(path) if path in self._paths else None
+        return self._text(path)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         known = self._remembered.get(key)

@@ -1,7 +1,31 @@
 """Settings of indexing."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from rootward.config.kinds import Count, Limit, Seconds
+
+# A file's text travels in one message.
+FileBytes = Annotated[
+    int, Meta(ge=1, le=3_500_000, description="a whole number of bytes from 1 to 3500000")
+]
 
 
 class IndexSettings(Struct, frozen=True, kw_only=True):
-    pass
+    exclude: tuple[str, ...] = ()
+    """Files and folders to leave out, written as in `.gitignore`."""
+    max_source_bytes: FileBytes = 3_500_000
+    """A larger source file is left out."""
+    max_text_bytes: FileBytes = 1_000_000
+    """A larger file in no indexed language is left out."""
+    max_files: Count = 500_000
+    """A repository with more files is refused."""
+    max_copy_bytes: Count = 4_000_000_000
+    """A commit or an upload whose files add up to more is refused."""
+    parse_timeout: Seconds = 30
+    """The processor time that parsing one file may take."""
+    git_timeout: Seconds = 600
+    """How long one git command, such as a fetch, may take."""
+    workers: Limit = 0
+    """How many processes parse at once. Zero means one for each core, up to eight."""

@@ -1,0 +1,125 @@
+"""Indexing is long, blocking work, so it runs on a thread and calls back into the event loop."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+from rootward.bus import Blobs
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+
+class Abandoned(BaseException):
+    """Unwinds the thread once nobody waits for its work."""
+
+
+class Bridge:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._abandoned = threading.Event()
+
+    def check(self) -> None:
+        if self._abandoned.is_set():
+            raise Abandoned
+
+    def wait(self, work: Awaitable[T]) -> T:
+        """Block until the event loop has done `work`."""
+
+        async def awaited() -> T:
+            return await work
+
+        result = asyncio.run_coroutine_threadsafe(awaited(), self._loop).result()
+        self.check()
+        return result
+
+    def collect(self, stream: AsyncIterator[T]) -> list[T]:
+        async def collected() -> list[T]:
+            return [item async for item in stream]
+
+        return self.wait(collected())
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Do `work` on a thread. Even when cancelled, this returns only after the thread has."""
+        # Not the loop's shared threads: the stores that `work` waits for need those.
+        with ThreadPoolExecutor(1, "indexing") as thread:
+            done = self._loop.run_in_executor(thread, contextvars.copy_context().run, work)
+            try:
+                return await asyncio.shield(done)
+            finally:
+                if not done.done():
+                    self._abandoned.set()
+                    await _outlast(done)
+
+
+class StreamingBridge(Bridge, Generic[Item]):
+    """For work that sends items while it runs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._items = asyncio.Queue[Item](maxsize=4)
+        self._room = threading.Semaphore(self._items.maxsize)
+
+    def send(self, item: Item) -> None:
+        while not self._room.acquire(timeout=0.1):
+            self.check()
+        self.check()
+        self._loop.call_soon_threadsafe(self._items.put_nowait, item)
+
+    async def stream(self, work: Callable[[], None]) -> AsyncGenerator[Item]:
+        running = asyncio.create_task(self.run(work))
+        taking = asyncio.create_task(self._items.get())
+        try:
+            while taking.done() or not self._items.empty() or not running.done():
+                await asyncio.wait([taking, running], return_when=asyncio.FIRST_COMPLETED)
+                if taking.done() or not self._items.empty():
+                    item = await taking
+                    self._room.release()
+                    taking = asyncio.create_task(self._items.get())
+                    yield item
+            running.result()
+        finally:
+            taking.cancel()
+            running.cancel()
+            await _outlast(running)
+
+
+async def _outlast(work: asyncio.Future[T]) -> None:
+    """Wait for work whose outcome no longer matters, through further cancellations."""
+    cancelled = None
+    while not work.done():
+        try:
+            await asyncio.wait([work])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if not work.cancelled():
+        work.exception()
+    if cancelled:
+        raise cancelled
+
+
+class BlockingBlobs:
+    """`Blobs` for the indexing thread."""
+
+    def __init__(self, blobs: Blobs, bridge: Bridge) -> None:
+        self._blobs = blobs
+        self._wait = bridge.wait
+
+    def get(self, key: str) -> bytes | None:
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
+        return self._wait(self._blobs.get_many(keys)) if keys else {}
+
+    def put_many(self, values: Mapping[str, bytes]) -> None:
+        if values:
+            self._wait(self._blobs.put_many(values))
+
+    def delete_many(self, keys: Sequence[str]) -> None:
+        self._wait(self._blobs.delete_many(keys))
+
+    def delete_under(self, prefix: str) -> None:
+        self._wait(self._blobs.delete_under(prefix))

@@ -1,0 +1,39 @@
+"""What the files of a line have published for each other."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import msgpack
+
+from rootward_parser.language import Published
+from rootward_parser.state import Table
+
+# The entry in which a file's own keys are listed.
+_KEYS_OF = "\0keys:"
+
+
+class Publications:
+    def __init__(self, table: Table[list[Published]]) -> None:
+        self._table = table
+
+    def lookup(self, key: str) -> Sequence[Published]:
+        return self._table.get(key) or ()
+
+    def replace(self, path: str, values: Mapping[str, bytes]) -> Iterator[str]:
+        """Set all that a file publishes, and yield the keys whose look-ups now differ."""
+        listed = self._table.get(_KEYS_OF + path)
+        before = msgpack.decode(listed[0].value, type=list[str]) if listed else []
+        if before != list(values):
+            keys = [Published("", msgpack.encode(list(values)))] if values else None
+            self._table.put(_KEYS_OF + path, keys)
+        touched = {*before, *values}
+        self._table.prefetch(touched)
+        for key in touched:
+            entries = self._table.get(key) or []
+            start = bisect_left(entries, (path,))
+            end = start + (start < len(entries) and entries[start].path == path)
+            new = [Published(path, values[key])] if key in values else []
+            if entries[start:end] != new:
+                entries[start:end] = new
+                self._table.put(key, entries or None)
+                yield key

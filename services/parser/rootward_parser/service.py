@@ -1,0 +1,127 @@
+"""The parser service."""
+
+import asyncio
+import shutil
+import time
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, aclosing
+
+from rootward.bus import key
+from rootward.errors import Code, RootwardError
+from rootward.rpc.batches import batches
+from rootward.services import Runtime
+from rootward.v1 import parser_pb2 as pb
+from rootward.v1.common_pb2 import Progress, Scope, Skipped
+from rootward.v1.graph_pb2 import GetSnapshotRequest
+from rootward_parser.bridge import BlockingBlobs, Bridge, StreamingBridge
+from rootward_parser.indexer import index_tree
+from rootward_parser.languages import language_for, suffix_of
+from rootward_parser.packing import Lost, unpack
+from rootward_parser.selection import Skip, clean
+from rootward_parser.sources.location import Location, Locator, clone_folder
+from rootward_parser.state import states_key
+
+
+class Parser:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    async def index(self, request: pb.IndexRequest) -> AsyncIterator[pb.IndexResponse]:
+        bridge = StreamingBridge[pb.IndexResponse]()
+        locator = Locator(request, self._runtime.settings, self._blobs(bridge), bridge)
+        location = await bridge.run(locator.locate)
+        steps = bridge.stream(lambda: self._index(location, bridge))
+        async with self._lock(location.scope), aclosing(steps):
+            async for step in steps:
+                if not step.HasField("result"):
+                    yield step
+        # A caller that stops reading at the result must not be left holding the lock.
+        yield step
+
+    def _index(self, location: Location, bridge: StreamingBridge[pb.IndexResponse]) -> None:
+        def report(progress: Progress) -> None:
+            bridge.send(pb.IndexResponse(progress=progress))
+
+        telemetry, began = self._runtime.telemetry, time.monotonic()
+        with telemetry.span("index", {"rootward.repository": location.scope.repository}) as span:
+            tree = location.open()
+            result, reasons = index_tree(self._runtime, bridge, report, location.scope, tree)
+            span.set({"rootward.parsed": result.parsed, "rootward.linked": result.linked})
+        telemetry.count("files_parsed", result.parsed)
+        telemetry.count("files_linked", result.linked)
+        telemetry.observe("index_duration_seconds", time.monotonic() - began)
+        for batch in batches(Skipped(path=path, reason=reasons[path]) for path in sorted(reasons)):
+            bridge.send(pb.IndexResponse(skipped=pb.SkippedFiles(files=batch)))
+        bridge.send(pb.IndexResponse(result=result))
+
+    async def read_archive(
+        self, request: pb.ReadArchiveRequest
+    ) -> AsyncIterator[pb.ReadArchiveResponse]:
+        from rootward_parser.sources.archives import write_archive
+        from rootward_parser.sources.copies import Copies
+
+        asked = GetSnapshotRequest(scope=request.scope)
+        snapshot = (await self._runtime.services.graph.get_snapshot(asked)).snapshot
+        if snapshot.root:
+            message = f"This snapshot is of the folder {snapshot.root}; read its files there."
+            raise RootwardError(Code.NOT_READY, message)
+        bridge = StreamingBridge[bytes]()
+
+        def write() -> None:
+            copies = Copies(self._blobs(bridge), snapshot.scope)
+            try:
+                manifest = copies.kept(snapshot.scope.snapshot)
+            except Lost:
+                message = "The files of this snapshot are no longer stored; index it again."
+                raise RootwardError(Code.NOT_FOUND, message) from None
+            write_archive(copies, manifest, bridge.send)
+
+        async with aclosing(bridge.stream(write)) as pieces:
+            async for piece in pieces:
+                yield pb.ReadArchiveResponse(data=piece)
+
+    async def check_syntax(self, request: pb.CheckSyntaxRequest) -> pb.CheckSyntaxResponse:
+        from rootward_parser.worker import CHECK
+        from rootward_parser.workers import workers_for
+
+        if not (suffix := suffix_of(request.path)):
+            return pb.CheckSyntaxResponse()
+        settings = self._runtime.settings.index
+
+        def check() -> pb.CheckSyntaxResponse:
+            source = clean(request.text).encode()
+            with workers_for(settings).borrow() as worker:
+                reply = worker.ask(CHECK, suffix, source, settings.parse_timeout)
+            if isinstance(reply, Skip):
+                faults = [(1, reply.reason)]
+            else:
+                faults = unpack(reply, list[tuple[int, str]])
+            return pb.CheckSyntaxResponse(
+                language=language_for(suffix).name,
+                faults=[pb.SyntaxFault(line=line, message=message) for line, message in faults],
+            )
+
+        return await Bridge().run(check)
+
+    async def delete_checkout(self, request: pb.DeleteCheckoutRequest) -> pb.DeleteCheckoutResponse:
+        from rootward_parser.fact_cache import FactCache
+        from rootward_parser.sources.copies import copies_key
+
+        scope, settings, bridge = request.scope, self._runtime.settings, Bridge()
+        if not scope.repository:
+            raise RootwardError(Code.INVALID, "No repository is named; name the one to delete.")
+        async with self._lock(scope):
+            await self._runtime.bus.blobs.delete_under(states_key(scope))
+            await self._runtime.bus.blobs.delete_under(copies_key(scope))
+            await bridge.run(
+                FactCache(self._blobs(bridge), scope, settings.index).forget_repository
+            )
+            clone = clone_folder(settings.home, scope)
+            await asyncio.to_thread(shutil.rmtree, clone, ignore_errors=True)
+        return pb.DeleteCheckoutResponse()
+
+    def _blobs(self, bridge: Bridge) -> BlockingBlobs:
+        return BlockingBlobs(self._runtime.bus.blobs, bridge)
+
+    def _lock(self, scope: Scope) -> AbstractAsyncContextManager[None]:
+        return self._runtime.bus.locks.hold(key(scope.tenant, "indexing", scope.repository))

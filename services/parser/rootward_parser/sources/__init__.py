@@ -1,0 +1,1 @@
+"""Where code comes from: a folder, a commit or an upload."""

@@ -1,0 +1,236 @@
+"""Copies of commits and uploads, kept in blobs so that every replica can read them.
+
+New contents are joined into a pack, which is cut into chunks. A manifest says where each file's
+content lies, so a further commit stores only what it changed.
+"""
+
+import os
+import secrets
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+from xxhash import xxh3_64_intdigest
+
+from rootward.bus import key
+from rootward.config.index import IndexSettings
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Scope, Snapshot
+from rootward_parser.bridge import BlockingBlobs
+from rootward_parser.packing import Lost, pack, unpack
+from rootward_parser.selection import SYMLINK, Selection, Skip
+from rootward_parser.sources.tree import NAMESAKE, Listing, is_build_file, printable_path
+
+CHUNK = 4 << 20
+KEPT_SNAPSHOTS = 100
+"""How many of a line's latest snapshots have an archive."""
+LINK_MODE = 0o120000
+
+
+class Member(NamedTuple):
+    mode: int
+    """As in git: 0o100644, 0o100755, or `LINK_MODE` with the link's target for content."""
+    digest: str
+    size: int
+
+
+class Place(NamedTuple):
+    pack: str
+    offset: int
+
+
+class Manifest(Struct, array_like=True):
+    identity: str
+    members: dict[bytes, Member]
+    skipped: dict[str, str]
+    places: dict[str, Place]
+    """By digest."""
+
+
+class Original(Protocol):
+    """What is being copied."""
+
+    @property
+    def identity(self) -> str:
+        """Changes with any member."""
+
+    def members(self) -> tuple[dict[bytes, Member], dict[str, str]]:
+        """The members by path, and the reasons for what is none."""
+
+    def contents(self, digests: Collection[str]) -> Iterator[tuple[str, Iterable[bytes]]]: ...
+
+
+def copies_key(scope: Scope) -> str:
+    return key(scope.tenant, "copy", scope.repository)
+
+
+class Copies:
+    """The copies of one line."""
+
+    def __init__(self, blobs: BlockingBlobs, scope: Scope) -> None:
+        self._blobs = blobs
+        self._repository = copies_key(scope)
+        self._line = f"{self._repository}.{key('line', scope.line)}"
+        self._chunk = ("", b"")
+
+    def add(self, original: Original, settings: IndexSettings) -> Manifest:
+        latest = [f"{self._line}.latest", f"{self._repository}.latest"]
+        places: dict[str, Place] = {}
+        for name in latest:
+            with suppress(Lost):
+                known = unpack(self._blobs.get(name), Manifest)
+                if known.identity == original.identity:
+                    return known
+                places |= known.places
+        members, skipped = original.members()
+        check_size(sum(member.size for member in members.values()), settings)
+        needed = dict.fromkeys(member.digest for member in members.values())
+        places |= self._store(original.contents({d: None for d in needed if d not in places}))
+        manifest = Manifest(original.identity, members, skipped, {d: places[d] for d in needed})
+        self._blobs.put_many(dict.fromkeys(latest, pack(manifest)))
+        return manifest
+
+    def keep(self, number: int, manifest: Manifest) -> None:
+        if self._blobs.get(name := f"{self._line}.{number}") != (packed := pack(manifest)):
+            self._blobs.put_many({name: packed})
+            self._blobs.delete_many([f"{self._line}.{number - KEPT_SNAPSHOTS}"])
+
+    def kept(self, number: int) -> Manifest:
+        return unpack(self._blobs.get(f"{self._line}.{number}"), Manifest)
+
+    def content(self, manifest: Manifest, member: Member) -> Iterator[bytes]:
+        """A member's content in pieces. Reading in order of place fetches each chunk once."""
+        name, position = manifest.places[member.digest]
+        end = position + member.size
+        while position < end:
+            number, offset = divmod(position, CHUNK)
+            piece = self._load(f"{self._repository}.pack.{name}.{number}")
+            piece = piece[offset : offset + end - position]
+            position += len(piece)
+            yield piece
+
+    def _load(self, name: str) -> bytes:
+        if self._chunk[0] != name:
+            try:
+                self._chunk = name, unpack(self._blobs.get(name), bytes)
+            except Lost:
+                self._blobs.delete_under(self._repository)
+                message = "The repository's stored copy was damaged; index it again."
+                raise RootwardError(Code.CONFLICT, message, "index_damaged") from None
+        return self._chunk[1]
+
+    def _store(self, contents: Iterator[tuple[str, Iterable[bytes]]]) -> dict[str, Place]:
+        name, places = secrets.token_hex(8), dict[str, Place]()
+        pending, written = bytearray(), 0
+
+        def flush() -> None:
+            nonlocal written
+            chunk = pack(pending[:CHUNK])
+            self._blobs.put_many({f"{self._repository}.pack.{name}.{written}": chunk})
+            del pending[:CHUNK]
+            written += 1
+
+        for digest, pieces in contents:
+            places[digest] = Place(name, written * CHUNK + len(pending))
+            for piece in pieces:
+                pending += piece
+                while len(pending) >= CHUNK:
+                    flush()
+        if pending:
+            flush()
+        return places
+
+
+class Copy:
+    """Implements `Tree`."""
+
+    def __init__(
+        self, copies: Copies, manifest: Manifest, origin: Snapshot, selection: Selection
+    ) -> None:
+        self._copies = copies
+        self._manifest = manifest
+        self._origin = origin
+        self._selection = selection
+        self._members: dict[str, Member] = {}
+
+    def scan(self) -> Listing:
+        self._selection.check_count(len(self._manifest.members))
+        listing = Listing(self._origin, identity=self._manifest.identity)
+        skipped = dict(self._manifest.skipped)
+        for name, member in self._manifest.members.items():
+            path = printable_path(os.fsdecode(name))
+            if path.encode() != name and path.encode() in self._manifest.members:
+                skipped[path] = NAMESAKE
+            else:
+                self._members[path] = member
+        inside = f"{self._origin.subfolder}/".lstrip("/")
+        listing.skipped = {path: why for path, why in skipped.items() if path.startswith(inside)}
+        is_left_out = self._folder_filter(inside, listing)
+        for path, member in self._members.items():
+            folder, slash, base = path.rpartition("/")
+            if not path.startswith(inside):
+                if inside.startswith(folder + slash) and is_build_file(base):
+                    listing.surroundings[path] = self._bytes(member).decode(errors="replace")
+            elif is_left_out(folder):
+                continue
+            elif member.mode == LINK_MODE:
+                listing.skipped[path] = SYMLINK
+            elif reason := self._selection.file(path, base, member.size):
+                listing.skipped[path] = reason
+            else:
+                listing.stamps[path] = xxh3_64_intdigest(member.digest.encode()) >> 1
+        return listing
+
+    def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes | Skip]]:
+        for path in sorted(paths, key=lambda p: self._manifest.places[self._members[p].digest]):
+            yield path, self._bytes(self._members[path])
+
+    def keep(self, scope: Scope) -> None:
+        self._copies.keep(scope.snapshot, self._manifest)
+
+    def _bytes(self, member: Member) -> bytes:
+        return b"".join(self._copies.content(self._manifest, member))
+
+    def _folder_filter(self, inside: str, listing: Listing) -> Callable[[str], bool]:
+        """Says whether a folder is left out, and lists the outermost that are."""
+        known = {inside.rstrip("/"): False}
+
+        def judge(folder: str) -> bool:
+            name = folder.rpartition("/")[2]
+            reason = self._selection.folder(
+                folder, name, lambda n: f"{folder}/{n}" in self._members
+            )
+            if reason:
+                listing.skipped[f"{folder}/"] = reason
+            return reason is not None
+
+        def is_left_out(folder: str) -> bool:
+            unknown = []
+            while folder not in known:
+                unknown.append(folder)
+                folder = folder.rpartition("/")[0]
+            left_out = known[folder]
+            for folder in reversed(unknown):
+                left_out = known[folder] = left_out or judge(folder)
+            return left_out
+
+        return is_left_out
+
+
+def check_size(size: int, settings: IndexSettings) -> None:
+    if size > settings.max_copy_bytes:
+        raise RootwardError(
+            Code.INVALID,
+            f"The repository's files add up to more than {settings.max_copy_bytes:,} bytes;"
+            " leave some out, or raise index.max_copy_bytes.",
+        )
+
+
+def is_safe(path: bytes) -> bool:
+    """Whether a path stays inside the folder that it is unpacked in, and out of git's data."""
+    parts = path.lower().split(b"/")
+    return len(path) < 4096 and b"\0" not in path and {b"", b".", b"..", b".git"}.isdisjoint(parts)
+
+
+UNSAFE = "its path is too long, or leads outside the repository or into git's data"

@@ -1,0 +1,110 @@
+"""Running git so that it neither runs what a repository configures nor writes to it."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from rootward.errors import Code, RootwardError
+
+# What `git rev-parse --local-env-vars` lists: inside a hook these name some other repository.
+_LOCAL = """GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX
+    GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_IMPLICIT_WORK_TREE GIT_GRAFT_FILE GIT_SHALLOW_FILE
+    GIT_NAMESPACE GIT_CONFIG GIT_REPLACE_REF_BASE"""
+_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    # A partial clone would otherwise fetch a missing object, by a command of its own choosing.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+}
+_OPTIONS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}", "gc.autoDetach=false")
+
+
+class GitFailed(Exception):
+    """Its text is git's own account of the cause."""
+
+
+@dataclass(frozen=True)
+class Git:
+    environment: Mapping[str, str] = field(repr=False)
+    timeout: float
+    check: Callable[[], None]
+    """Raises once the work is abandoned."""
+    options: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def at(self, root: str) -> "Git":
+        """For a working tree, whoever owns it and whatever `core.worktree` says."""
+        return replace(self, options=("-C", root, "--git-dir=.git", "--work-tree=."))
+
+    def bare(self, folder: str) -> "Git":
+        return replace(self, options=(f"--git-dir={folder}",))
+
+    def run(self, *arguments: str) -> bytes:
+        deadline = time.monotonic() + self.timeout
+        with self.start(*arguments) as process:
+            while True:
+                try:
+                    output, errors = process.communicate(timeout=0.2)
+                    break
+                except subprocess.TimeoutExpired:
+                    self.check()
+                    if time.monotonic() > deadline:
+                        raise RootwardError(
+                            Code.TIMEOUT,
+                            f"git {arguments[0]} took more than {self.timeout:g} seconds;"
+                            " try again, or raise index.git_timeout.",
+                        ) from None
+        if process.returncode:
+            raise GitFailed(_cause(errors))
+        return output
+
+    def line(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).removesuffix("\n")
+
+    def commit(self, ref: str) -> str:
+        """The commit that a ref names, or nothing."""
+        try:
+            return self.line("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        except GitFailed:
+            return ""
+
+    @contextmanager
+    def start(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+        local = _LOCAL.split()
+        inherited = {name: value for name, value in self.environment.items() if name not in local}
+        safeguards = [word for option in _OPTIONS for word in ("-c", option)]
+        try:
+            # A session of its own keeps ssh from prompting, and lets us stop git's helpers too.
+            process = subprocess.Popen(
+                ["git", *safeguards, *self.options, *arguments],
+                env={**inherited, **_VARIABLES, **self.variables},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            message = "git is not installed or not on the PATH; install it."
+            raise RootwardError(Code.NOT_READY, message) from None
+        with process:
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+
+
+def _cause(errors: bytes) -> str:
+    lines = errors.decode(errors="replace").splitlines()
+    lines = [line for line in lines if line and not line.startswith(("warning:", "hint:"))]
+    return (
+        lines[0].removeprefix("fatal: ").strip().rstrip(".")[:300] if lines else "no reason given"
+    )

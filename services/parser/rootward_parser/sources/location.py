@@ -1,0 +1,136 @@
+"""From a request's source to its repository, its line and its files."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from xxhash import xxh3_64_hexdigest
+
+from rootward.bus import key
+from rootward.config import Settings
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Scope, Snapshot
+from rootward.v1.parser_pb2 import IndexRequest, Source
+from rootward_parser.bridge import BlockingBlobs, Bridge
+from rootward_parser.selection import Selection
+from rootward_parser.sources.folder import Folder
+from rootward_parser.sources.git import Git, GitFailed
+from rootward_parser.sources.tree import Tree
+from rootward_parser.sources.worktrees import common_folder, listed_by_git, repository_of
+
+if TYPE_CHECKING:
+    from rootward_parser.sources.copies import Original
+
+# Nothing that could make a ref an option, or one side of a refspec.
+_REF = re.compile(r"[^-+^\0-\x20:*?\[\\][^\0-\x20:*?\[\\]{0,254}")
+
+
+class Location(NamedTuple):
+    scope: Scope
+    open: Callable[[], Tree]
+    """Fetches and copies as needed, so it is called with the repository's lock."""
+
+
+def clone_folder(home: Path, scope: Scope) -> Path:
+    return home / "index/clones" / key(scope.tenant, scope.repository)
+
+
+class Locator:
+    def __init__(
+        self, request: IndexRequest, settings: Settings, blobs: BlockingBlobs, bridge: Bridge
+    ) -> None:
+        self._source: Source = request.source
+        self._asked: Scope = request.scope
+        self._settings = settings
+        self._blobs = blobs
+        self._git = Git(settings.environment, settings.index.git_timeout, bridge.check)
+
+    def locate(self) -> Location:
+        ref = self._source.ref
+        if ref and not _REF.fullmatch(ref):
+            message = f"`{ref[:80]}` can't be a branch, tag or commit; check the name."
+            raise RootwardError(Code.INVALID, message)
+        if self._source.folder:
+            return self._folder()
+        if self._source.url:
+            return self._url()
+        if self._source.archive:
+            return self._upload()
+        raise RootwardError(Code.INVALID, "No source is named; give a folder, a URL or an upload.")
+
+    def _folder(self) -> Location:
+        given, ref = self._source.folder, self._source.ref
+        if not (os.path.isabs(given) and os.path.isdir(given)):
+            message = f"{given} is not the absolute path of a folder; check the path."
+            raise RootwardError(Code.NOT_FOUND, message)
+        folder = os.path.realpath(given)
+        root = repository_of(folder)
+        if root and root != folder and not ref and not self._belongs(folder, root):
+            root = None
+        subfolder = folder[len(root or folder) :].lstrip("/")
+        repository = common_folder(root).removesuffix("/.git") if root else folder
+        if ref:
+            scope = self._scope(repository, f"{ref}:{subfolder}".rstrip(":"))
+            return Location(scope, lambda: self._local_commit(scope, root or folder, subfolder))
+        return Location(
+            self._scope(repository, folder),
+            lambda: Folder(root or folder, subfolder, self._git, self._settings),
+        )
+
+    def _belongs(self, folder: str, root: str) -> bool:
+        """A folder that a repository ignores, such as an unpacked release, stands alone."""
+        try:
+            return bool(listed_by_git(self._git.at(root), os.path.relpath(folder, root)))
+        except GitFailed:
+            return False
+
+    def _local_commit(self, scope: Scope, root: str, subfolder: str) -> Tree:
+        from rootward_parser.sources.commits import Commit
+
+        git = self._git.at(root) if repository_of(root) else self._git.bare(root)
+        if not (commit := git.commit(self._source.ref)):
+            message = f"{root} has no branch, tag or commit `{self._source.ref}`; check the name."
+            raise RootwardError(Code.NOT_FOUND, message)
+        return self._copy(scope, Commit(git, commit), Snapshot(commit=commit, subfolder=subfolder))
+
+    def _url(self) -> Location:
+        from rootward_parser.sources.remotes import Remote
+
+        remote, ref = Remote.of(self._source), self._source.ref
+        scope = self._scope(remote.url.removesuffix(".git"), ref or "HEAD")
+
+        def fetch() -> Tree:
+            commit = remote.fetch(ref, clone_folder(self._settings.home, scope), self._git)
+            return self._copy(scope, commit, Snapshot(commit=commit.identity, url=remote.url))
+
+        return Location(scope, fetch)
+
+    def _upload(self) -> Location:
+        from rootward_parser.sources.archives import Upload
+
+        name = self._source.archive
+        scope = self._scope(name, self._source.ref or "upload")
+
+        def load() -> Tree:
+            data = self._blobs.get(name) if name.startswith(f"{key(scope.tenant)}.") else None
+            if data is None:
+                raise RootwardError(Code.NOT_FOUND, "The upload is not stored; send it again.")
+            return self._copy(scope, Upload(data, self._settings.index), Snapshot())
+
+        return Location(scope, load)
+
+    def _copy(self, scope: Scope, original: "Original", origin: Snapshot) -> Tree:
+        from rootward_parser.sources.copies import Copies, Copy
+
+        copies, settings = Copies(self._blobs, scope), self._settings.index
+        return Copy(copies, copies.add(original, settings), origin, Selection(settings))
+
+    def _scope(self, place: str, line: str) -> Scope:
+        name = re.sub(r"[^A-Za-z0-9]+", "-", os.path.basename(place)).strip("-")[:40]
+        derived = f"{name or 'repository'}-{xxh3_64_hexdigest(os.fsencode(place))[:12]}"
+        asked = self._asked
+        return Scope(
+            tenant=asked.tenant, repository=asked.repository or derived, line=asked.line or line
+        )

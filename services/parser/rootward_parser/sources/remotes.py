@@ -1,0 +1,150 @@
+"""Fetching a commit from a git URL into a bare clone, which is only a cache."""
+
+import re
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.parser_pb2 import Source
+from rootward_parser.sources.commits import Commit
+from rootward_parser.sources.git import Git, GitFailed
+
+PROTOCOLS = ("https", "http", "ssh", "git", "file")
+IDLE_SECONDS = 7 * 24 * 3600
+"""A clone that is unused for this long is removed."""
+
+_SCP = re.compile(r"\w[\w.-]*@\w[\w.-]*:(?![-:])\S+")
+_HELPER = (
+    '!f() { test "$1" = get && printf "username=%s\\npassword=%s\\n"'
+    ' "$ROOTWARD_GIT_USERNAME" "$ROOTWARD_GIT_PASSWORD"; }; f'
+)
+_REFUSED = re.compile(
+    "Authentication failed|could not read (Username|Password)|Permission denied|error: 40[13]"
+)
+_ABSENT = re.compile("not found|does not appear to be a git repository|not exported|error: 404")
+_NO_SUCH_REF = re.compile("couldn't find remote ref|not our ref|unadvertised|shallow capabilities")
+_FETCHED = "refs/rootward/fetched"
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    """Holds no credentials."""
+    username: str = field(default="", repr=False)
+    password: str = field(default="", repr=False)
+
+    @classmethod
+    def of(cls, source: Source) -> "Remote":
+        url, username, password = source.url, source.username, source.password
+        if not _SCP.fullmatch(url):
+            try:
+                parts = urlsplit(url)
+            except ValueError:
+                raise _malformed() from None
+            user, _, host = parts.netloc.rpartition("@")
+            named = host or parts.scheme == "file"
+            if not named or parts.scheme not in PROTOCOLS or parts.query or parts.fragment:
+                raise _malformed()
+            if unquote(host).startswith("-") or unquote(user).startswith("-"):
+                raise _malformed()
+            if not url.startswith(f"{parts.scheme}://") or re.search(r"[\0-\x1f]", url):
+                raise _malformed()
+            name, _, secret = user.partition(":")
+            if parts.scheme in ("http", "https"):
+                username, password = username or unquote(name), password or unquote(secret)
+                url = f"{parts.scheme}://{host}{parts.path}"
+            elif secret:
+                url = f"{parts.scheme}://{name}@{host}{parts.path}"
+        if re.search(r"[\0\r\n]", username + password):
+            message = "A git username or password can't hold a line break; correct it."
+            raise RootwardError(Code.INVALID, message)
+        return cls(url.rstrip("/"), username, password)
+
+    def fetch(self, ref: str, clone: Path, git: Git) -> Commit:
+        """Fetch a ref, or the default branch. The caller holds the repository's lock."""
+        git = _open_clone(clone, git)
+        try:
+            commit = self._fetch(ref or "HEAD", git)
+        except GitFailed as error:
+            failure = self._explain(str(error))
+            if failure.code == Code.UNAVAILABLE:
+                shutil.rmtree(clone, ignore_errors=True)  # The clone itself may be at fault.
+            raise failure from None
+        if commit:
+            return Commit(git, commit)
+        if ref:
+            message = f"{self.url} has no branch, tag or commit `{ref}`; check the name."
+        else:
+            message = f"{self.url} has no default branch with a commit; name a branch."
+        raise RootwardError(Code.NOT_FOUND, message)
+
+    def _fetch(self, ref: str, git: Git) -> str:
+        online = self._online(git)
+        fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
+        try:
+            online.run(*fetch, "--depth=1", "--", self.url, f"+{ref}:{_FETCHED}")
+            return git.commit(_FETCHED)
+        except GitFailed as error:
+            if not _NO_SUCH_REF.search(str(error)):
+                raise
+            if "shallow" not in str(error) and not re.fullmatch(r"[0-9a-f]{4,64}", ref):
+                return ""
+        # Only the whole history can resolve a short commit id, and some servers give nothing less.
+        shallow = git.line("rev-parse", "--is-shallow-repository") == "true"
+        refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+        if ref == "HEAD":
+            refs, ref = [f"+HEAD:{_FETCHED}"], _FETCHED
+        online.run(*fetch, "--prune", *["--unshallow"] * shallow, "--", self.url, *refs)
+        return git.commit(ref)
+
+    def _online(self, git: Git) -> Git:
+        options, variables = git.options, {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS)}
+        if (self.username or self.password) and self.url.startswith("http"):
+            # Emptying the list keeps other helpers from storing the password, and naming the
+            # host keeps it from one that the server redirects to.
+            parts = urlsplit(self.url)
+            helper = f"credential.{parts.scheme}://{parts.netloc}.helper={_HELPER}"
+            options += ("-c", "credential.helper=", "-c", helper)
+            variables["ROOTWARD_GIT_USERNAME"] = self.username or "x-access-token"
+            variables["ROOTWARD_GIT_PASSWORD"] = self.password
+        return replace(git, options=options, variables=variables)
+
+    def _explain(self, cause: str) -> RootwardError:
+        if secret := self.password or self.username:
+            cause = cause.replace(secret, "***")
+        if _REFUSED.search(cause):
+            message = f"{self.url} refused access or does not exist; check the URL and credentials."
+            return RootwardError(Code.INVALID, message, "git_refused")
+        if _ABSENT.search(cause):
+            return RootwardError(Code.NOT_FOUND, f"{self.url} is no git repository; check the URL.")
+        message = f"{self.url} can't be fetched ({cause}); check the URL and the network."
+        return RootwardError(Code.UNAVAILABLE, message)
+
+
+def _malformed() -> RootwardError:
+    # The URL is not repeated, since it may hold a password.
+    forms = ", ".join(f"{protocol}://" for protocol in PROTOCOLS)
+    message = f"That is not a git URL; give one that starts with {forms} or user@host:."
+    return RootwardError(Code.INVALID, message)
+
+
+def _open_clone(clone: Path, git: Git) -> Git:
+    clone.mkdir(parents=True, exist_ok=True, mode=0o700)
+    clone.touch()
+    for other in clone.parent.iterdir():
+        with suppress(FileNotFoundError):
+            if other.stat().st_mtime < time.time() - IDLE_SECONDS:
+                shutil.rmtree(other, ignore_errors=True)
+    for left_by_a_kill in [*clone.glob("*.lock"), *clone.glob("refs/**/*.lock")]:
+        left_by_a_kill.unlink(missing_ok=True)
+    try:
+        git.run("init", "--quiet", "--bare", "--template=", str(clone))
+    except GitFailed as error:
+        shutil.rmtree(clone, ignore_errors=True)
+        message = f"git can't make a clone in {clone} ({error}); check ROOTWARD_HOME and try again."
+        raise RootwardError(Code.INTERNAL, message) from None
+    return git.bare(str(clone))

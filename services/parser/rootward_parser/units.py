@@ -1,0 +1,173 @@
+"""Linked files, packages and dependencies in the form that the stores take."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from xxhash import xxh3_128_hexdigest
+
+from rootward.v1 import common_pb2 as pb
+from rootward.v1.common_pb2 import Unit
+from rootward_parser.facts import EXTERNAL, Definition, Link, symbol_id
+from rootward_parser.languages import suffix_of
+from rootward_parser.linking import LinkedFile
+from rootward_parser.manifests import is_manifest, module_of
+
+ROOT_PACKAGE = "./"
+PIECE_BYTES = 3_900_000
+_TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "testdata", "spec"})
+_PROSE_LIMIT = 20_000
+"""The most characters of a signature or a docstring."""
+
+
+class Outline(NamedTuple):
+    """What a file's own symbol needs of its text."""
+
+    lines: int
+    generated: bool
+
+
+class FileUnit(NamedTuple):
+    unit: Unit
+    """Without the text."""
+    searchable: bytes
+    """The same without its edges, serialised."""
+    dependencies: tuple[str, ...]
+
+
+def file_unit(path: str, content: str, outline: Outline, linked: LinkedFile) -> FileUnit:
+    unit = Unit(path=path, content_hash=content)
+    *folders, name = path.split("/")
+    language = linked.language
+    is_test = linked.is_test if language else not _TEST_FOLDERS.isdisjoint(folders)
+    add: Any = unit.symbols.add
+    add(
+        id=path,
+        kind=pb.SYMBOL_KIND_FILE,
+        name=name,
+        path=path,
+        start_line=1,
+        end_line=outline.lines,
+        language=language,
+        docstring=linked.docstring[:_PROSE_LIMIT],
+        is_test=is_test,
+        attributes={"generated": "true"} if outline.generated else None,
+    )
+    for found in linked.definitions:
+        add(
+            id=f"{path}::{found.id}",
+            kind=found.kind,
+            name=found.name,
+            path=path,
+            start_line=found.start_line,
+            end_line=found.end_line,
+            start_column=found.start_column,
+            end_column=found.end_column,
+            language=language,
+            signature=found.signature[:_PROSE_LIMIT],
+            docstring=found.docstring[:_PROSE_LIMIT],
+            is_test=is_test or found.is_test,
+            parent=symbol_id(path, found.parent),
+            attributes=found.attributes or None,
+        )
+    searchable = unit.SerializeToString(deterministic=True)
+    add = unit.edges.add
+    for kind, source, target, line, confidence, flows in linked.links:
+        edge = add(kind=kind, source=source, target=target, line=line, confidence=confidence)
+        for parameter, origin, value in flows:
+            edge.flows.add(parameter=parameter, origin=origin, value=value)
+    targets = {link.target for link in linked.links}
+    return FileUnit(
+        _sealed(unit), searchable, tuple(sorted(t for t in targets if t.startswith(EXTERNAL)))
+    )
+
+
+def with_module(path: str, text: str, outline: Outline, linked: LinkedFile) -> LinkedFile:
+    """Add the module that a manifest declares, which contains the package of its folder."""
+    if not (module := module_of(path, text)):
+        return linked
+    taken = any(definition.id == module.name for definition in linked.definitions)
+    name = f"{module.name}#module" if taken else module.name
+    own, exact = symbol_id(path, name), pb.CONFIDENCE_EXACT
+    links = [Link(pb.EDGE_KIND_CONTAINS, own, _package_of(path), 1, exact)]
+    for dependency in module.dependencies:
+        line = text.count("\n", 0, max(text.find(dependency.rpartition(":")[2]), 0)) + 1
+        links.append(Link(pb.EDGE_KIND_IMPORTS, own, EXTERNAL + dependency, line, exact))
+    definition = Definition(name, module.name, pb.SYMBOL_KIND_MODULE, "", 1, outline.lines)
+    return linked._replace(
+        definitions=[*linked.definitions, definition], links=[*linked.links, *links]
+    )
+
+
+def _package_of(path: str) -> str:
+    return path[: path.rfind("/", 0, -1) + 1] or ROOT_PACKAGE
+
+
+def packages_of(paths: Iterable[str]) -> dict[str, list[str]]:
+    """The sorted members of each folder with source files or a manifest in or below it."""
+    packages = defaultdict[str, list[str]](list)
+    for path in paths:
+        # A manifest's module contains the package, so the package does not contain the manifest.
+        members = [] if is_manifest(path) else [path] if suffix_of(path) else None
+        while members is not None:
+            path = _package_of(path)
+            is_new = path not in packages
+            packages[path] += members
+            members = [path] if is_new and path != ROOT_PACKAGE else None
+    return {package: sorted(members) for package, members in packages.items()}
+
+
+def package_unit(package: str, members: Sequence[str]) -> Unit:
+    folders = package.split("/")[:-1]
+    unit = Unit(path=package)
+    unit.symbols.add(
+        id=package,
+        kind=pb.SYMBOL_KIND_PACKAGE,
+        name=folders[-1],
+        path=package,
+        is_test=not _TEST_FOLDERS.isdisjoint(folders),
+    )
+    for member in members:
+        unit.edges.add(
+            kind=pb.EDGE_KIND_CONTAINS,
+            source=package,
+            target=member,
+            confidence=pb.CONFIDENCE_EXACT,
+        )
+    return _sealed(unit)
+
+
+def dependency_unit(dependency: str) -> Unit:
+    unit = Unit(path=dependency)
+    name = dependency.removeprefix(EXTERNAL)
+    unit.symbols.add(id=dependency, kind=pb.SYMBOL_KIND_DEPENDENCY, name=name, path=dependency)
+    return _sealed(unit)
+
+
+def _sealed(unit: Unit) -> Unit:
+    unit.digest = xxh3_128_hexdigest(unit.SerializeToString(deterministic=True))
+    return unit
+
+
+def pieces(unit: Unit) -> Iterator[tuple[Unit, int]]:
+    """A unit in pieces that each fit in a request, with their sizes."""
+    if (size := unit.ByteSize()) <= PIECE_BYTES:
+        yield unit, size
+        return
+    header: dict[str, Any] = {
+        "path": unit.path,
+        "digest": unit.digest,
+        "content_hash": unit.content_hash,
+    }
+    piece = Unit(**header, text=unit.text if unit.HasField("text") else None)
+    size = piece.ByteSize()
+    for field in ("symbols", "edges"):
+        for item in getattr(unit, field):
+            weight = item.ByteSize() + 8
+            if size + weight > PIECE_BYTES:
+                yield piece, size
+                piece = Unit(**header, continued=True)
+                size = piece.ByteSize()
+            getattr(piece, field).append(item)
+            size += weight
+    yield piece, size

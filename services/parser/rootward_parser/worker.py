@@ -1,0 +1,69 @@
+"""A process that parses what it is sent. Whatever a file does to it, it does to nothing else."""
+
+import gc
+import os
+import resource
+import signal
+import struct
+import sys
+from contextlib import suppress
+from typing import IO
+
+from msgspec import msgpack
+
+EXTRACT, CHECK = "extract", "check"
+BROKEN = 3
+"""The exit status when the fault is the installation's, and not a file's."""
+MEMORY_LIMIT = 4 << 30
+_LENGTH = struct.Struct("<I")
+
+
+def send(pipe: IO[bytes], data: bytes) -> None:
+    pipe.write(_LENGTH.pack(len(data)) + data)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> bytes | None:
+    header = pipe.read(_LENGTH.size)
+    if len(header) < _LENGTH.size:
+        return None
+    (length,) = _LENGTH.unpack(header)
+    data = pipe.read(length)
+    return data if len(data) == length else None
+
+
+def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+    from rootward_parser.extraction import extract, parse, syntax_faults
+    from rootward_parser.languages import language_for
+    from rootward_parser.packing import pack
+
+    while request := receive(requests):
+        task, suffix, source, seconds = msgpack.decode(request)
+        language_for(suffix)
+        # Nothing handles this timer's signal, so it ends the process even inside a grammar's C
+        # code. It counts processor time, which a busy machine does not use up.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        answer = (
+            extract(suffix, source) if task == EXTRACT else syntax_faults(parse(suffix, source))
+        )
+        reply = pack(answer)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        send(replies, reply)
+
+
+def main() -> None:
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
+    gc.set_threshold(50_000)
+    try:
+        serve(sys.stdin.buffer, sys.stdout.buffer)
+    except ImportError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BROKEN)
+    os._exit(0)  # Nothing needs tidying, and the caller is waiting.
+
+
+if __name__ == "__main__":
+    main()
