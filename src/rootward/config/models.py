@@ -55,3 +55,5 @@ class EnrichSettings(Struct, frozen=True, kw_only=True):
     """Further role tags, each with the words that suggest it: `billing = "invoice payment"`."""
     ask_above: Limit = 200_000
     """The estimated tokens above which the chat model is used only after the user agrees."""
+    catch_up: Limit = 100_000
+    """The most symbols that are enriched before a search, without being asked. 0 means none."""

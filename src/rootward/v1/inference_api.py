@@ -19,3 +19,15 @@ class InferenceService(Protocol):
 
     def enrich(self, request: pb.EnrichRequest, /) -> AsyncIterator[pb.EnrichResponse]:
         """Describes, tags and embeds a snapshot's symbols. The last message holds the result."""
+
+    async def list_tags(self, request: pb.ListTagsRequest, /) -> pb.ListTagsResponse:
+        """Lists the vocabulary of role tags."""
+
+    async def explain_edge(self, request: pb.ExplainEdgeRequest, /) -> pb.ExplainEdgeResponse:
+        """Has the chat model say why an edge exists and what flows along it."""
+
+    async def explain_dependents(self, request: pb.ExplainDependentsRequest, /) -> pb.ExplainDependentsResponse:
+        """Has the chat model say what each direct dependent expects of a symbol."""
+
+    async def delete_enrichment(self, request: pb.DeleteEnrichmentRequest, /) -> pb.DeleteEnrichmentResponse:
+        """Removes a repository's descriptions and explanations, and the tenant's cache of vectors."""

@@ -27,7 +27,7 @@ from rootward.v1 import access_pb2 as rootward_dot_v1_dot_access__pb2
 from rootward.v1 import common_pb2 as rootward_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1brootward/v1/inference.proto\x12\x0brootward.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x18rootward/v1/access.proto\x1a\x18rootward/v1/common.proto\" \n\x0fGetModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\"u\n\x10GetModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x63ontext_window\x18\x02 \x01(\r\x12\x0e\n\x06priced\x18\x03 \x01(\x08\x12\x16\n\x0ewindow_assumed\x18\x04 \x01(\x08\x12\x12\n\nmax_tokens\x18\x05 \x01(\r\"G\n\x08ToolCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65\x66\x65\x63t\x18\x04 \x01(\t\"y\n\x0b\x43hatMessage\x12%\n\x07speaker\x18\x01 \x01(\x0e\x32\x14.rootward.v1.Speaker\x12\x0c\n\x04text\x18\x02 \x01(\t\x12$\n\x05\x63\x61lls\x18\x03 \x03(\x0b\x32\x15.rootward.v1.ToolCall\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\"C\n\nToolSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\t\"\xf6\x01\n\x0b\x43hatRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\r\n\x05model\x18\x02 \x01(\t\x12*\n\x08messages\x18\x03 \x03(\x0b\x32\x18.rootward.v1.ChatMessage\x12&\n\x05tools\x18\x04 \x03(\x0b\x32\x17.rootward.v1.ToolSchema\x12\x15\n\routput_schema\x18\x05 \x01(\t\x12\x12\n\nmax_tokens\x18\x06 \x01(\r\x12\x18\n\x0btemperature\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04\x62ulk\x18\x08 \x01(\x08\x42\x0e\n\x0c_temperature\"r\n\x0c\x43hatResponse\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x13\n\treasoning\x18\x02 \x01(\tH\x00\x12\x0f\n\x05retry\x18\x03 \x01(\tH\x00\x12#\n\x05reply\x18\x04 \x01(\x0b\x32\x12.rootward.v1.ReplyH\x00\x42\x07\n\x05piece\"\x88\x01\n\x05Reply\x12)\n\x07message\x18\x01 \x01(\x0b\x32\x18.rootward.v1.ChatMessage\x12\x11\n\treasoning\x18\x02 \x01(\t\x12\x0f\n\x07\x63ut_off\x18\x03 \x01(\x08\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.rootward.v1.Usage\x12\r\n\x05model\x18\x05 \x01(\t\"\x1d\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"/\n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x03(\x0c\x12\r\n\x05model\x18\x02 \x01(\t\"p\n\rEnrichRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x14\n\x0cwithout_chat\x18\x02 \x01(\x08\x12\x12\n\nmax_tokens\x18\x03 \x01(\x04\x12\x12\n\neverything\x18\x04 \x01(\x08\"p\n\x0e\x45nrichResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.rootward.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.rootward.v1.EnrichResultH\x00\x42\x06\n\x04step\"e\n\x0c\x45nrichResult\x12\x11\n\tdescribed\x18\x01 \x01(\r\x12\x10\n\x08\x65mbedded\x18\x02 \x01(\r\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.rootward.v1.Usage\x12\r\n\x05notes\x18\x04 \x03(\t*q\n\x07Speaker\x12\x17\n\x13SPEAKER_UNSPECIFIED\x10\x00\x12\x12\n\x0eSPEAKER_SYSTEM\x10\x01\x12\x10\n\x0cSPEAKER_USER\x10\x02\x12\x15\n\x11SPEAKER_ASSISTANT\x10\x03\x12\x10\n\x0cSPEAKER_TOOL\x10\x04\x32\xfd\x02\n\x10InferenceService\x12\x61\n\x08GetModel\x12\x1c.rootward.v1.GetModelRequest\x1a\x1d.rootward.v1.GetModelResponse\"\x18\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/model\x12=\n\x04\x43hat\x12\x18.rootward.v1.ChatRequest\x1a\x19.rootward.v1.ChatResponse0\x01\x12\x43\n\x05\x45mbed\x12\x19.rootward.v1.EmbedRequest\x1a\x1a.rootward.v1.EmbedResponse\"\x03\x90\x02\x01\x12\x81\x01\n\x06\x45nrich\x12\x1a.rootward.v1.EnrichRequest\x1a\x1b.rootward.v1.EnrichResponse\"<\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02/\"*/v1/repositories/{scope.repository}/enrich:\x01*0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1brootward/v1/inference.proto\x12\x0brootward.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x18rootward/v1/access.proto\x1a\x18rootward/v1/common.proto\" \n\x0fGetModelRequest\x12\r\n\x05model\x18\x01 \x01(\t\"u\n\x10GetModelResponse\x12\r\n\x05model\x18\x01 \x01(\t\x12\x16\n\x0e\x63ontext_window\x18\x02 \x01(\r\x12\x0e\n\x06priced\x18\x03 \x01(\x08\x12\x16\n\x0ewindow_assumed\x18\x04 \x01(\x08\x12\x12\n\nmax_tokens\x18\x05 \x01(\r\"G\n\x08ToolCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\t\x12\x0e\n\x06\x64\x65\x66\x65\x63t\x18\x04 \x01(\t\"y\n\x0b\x43hatMessage\x12%\n\x07speaker\x18\x01 \x01(\x0e\x32\x14.rootward.v1.Speaker\x12\x0c\n\x04text\x18\x02 \x01(\t\x12$\n\x05\x63\x61lls\x18\x03 \x03(\x0b\x32\x15.rootward.v1.ToolCall\x12\x0f\n\x07\x63\x61ll_id\x18\x04 \x01(\t\"C\n\nToolSchema\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\t\"\xf6\x01\n\x0b\x43hatRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\r\n\x05model\x18\x02 \x01(\t\x12*\n\x08messages\x18\x03 \x03(\x0b\x32\x18.rootward.v1.ChatMessage\x12&\n\x05tools\x18\x04 \x03(\x0b\x32\x17.rootward.v1.ToolSchema\x12\x15\n\routput_schema\x18\x05 \x01(\t\x12\x12\n\nmax_tokens\x18\x06 \x01(\r\x12\x18\n\x0btemperature\x18\x07 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04\x62ulk\x18\x08 \x01(\x08\x42\x0e\n\x0c_temperature\"r\n\x0c\x43hatResponse\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x13\n\treasoning\x18\x02 \x01(\tH\x00\x12\x0f\n\x05retry\x18\x03 \x01(\tH\x00\x12#\n\x05reply\x18\x04 \x01(\x0b\x32\x12.rootward.v1.ReplyH\x00\x42\x07\n\x05piece\"\x88\x01\n\x05Reply\x12)\n\x07message\x18\x01 \x01(\x0b\x32\x18.rootward.v1.ChatMessage\x12\x11\n\treasoning\x18\x02 \x01(\t\x12\x0f\n\x07\x63ut_off\x18\x03 \x01(\x08\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.rootward.v1.Usage\x12\r\n\x05model\x18\x05 \x01(\t\"\x1d\n\x0c\x45mbedRequest\x12\r\n\x05texts\x18\x01 \x03(\t\"/\n\rEmbedResponse\x12\x0f\n\x07vectors\x18\x01 \x03(\x0c\x12\r\n\x05model\x18\x02 \x01(\t\"\xaa\x01\n\rEnrichRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x14\n\x0cwithout_chat\x18\x02 \x01(\x08\x12\x12\n\nmax_tokens\x18\x03 \x01(\x04\x12\x12\n\neverything\x18\x04 \x01(\x08\x12\x10\n\x08\x63\x61tch_up\x18\x05 \x01(\x08\x12\x17\n\nstop_above\x18\x06 \x01(\x04H\x00\x88\x01\x01\x42\r\n\x0b_stop_above\"p\n\x0e\x45nrichResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.rootward.v1.ProgressH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.rootward.v1.EnrichResultH\x00\x42\x06\n\x04step\"\xf9\x01\n\x0c\x45nrichResult\x12\x11\n\tdescribed\x18\x01 \x01(\r\x12\x10\n\x08\x65mbedded\x18\x02 \x01(\r\x12!\n\x05usage\x18\x03 \x01(\x0b\x32\x12.rootward.v1.Usage\x12\r\n\x05notes\x18\x04 \x03(\t\x12\x0f\n\x07\x64\x65rived\x18\x05 \x01(\r\x12\r\n\x05model\x18\x06 \x01(\t\x12\x11\n\tremaining\x18\x07 \x01(\r\x12$\n\x08\x65stimate\x18\x08 \x01(\x0b\x32\x12.rootward.v1.Usage\x12(\n\x06\x66\x61iled\x18\t \x03(\x0b\x32\x18.rootward.v1.Undescribed\x12\x0f\n\x07stopped\x18\n \x01(\x08\"0\n\x0bUndescribed\x12\x11\n\tsymbol_id\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\x11\n\x0fListTagsRequest\"\"\n\x03Tag\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61\x62out\x18\x02 \x01(\t\"2\n\x10ListTagsResponse\x12\x1e\n\x04tags\x18\x01 \x03(\x0b\x32\x10.rootward.v1.Tag\"W\n\x12\x45xplainEdgeRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x0e\n\x06target\x18\x03 \x01(\t\"\x84\x01\n\x13\x45xplainEdgeResponse\x12 \n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x11.rootward.v1.Edge\x12\x0b\n\x03why\x18\x02 \x01(\t\x12\x0c\n\x04\x66low\x18\x03 \x01(\t\x12\r\n\x05model\x18\x04 \x01(\t\x12!\n\x05usage\x18\x05 \x01(\x0b\x32\x12.rootward.v1.Usage\"\\\n\x18\x45xplainDependentsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\r\"k\n\x0b\x45xpectation\x12&\n\tdependent\x18\x01 \x01(\x0b\x32\x13.rootward.v1.Symbol\x12\x0c\n\x04line\x18\x02 \x01(\r\x12\x0f\n\x07\x65xpects\x18\x03 \x01(\t\x12\x15\n\rinconsistency\x18\x04 \x01(\t\"\xb5\x01\n\x19\x45xplainDependentsResponse\x12#\n\x06symbol\x18\x01 \x01(\x0b\x32\x13.rootward.v1.Symbol\x12.\n\x0c\x65xpectations\x18\x02 \x03(\x0b\x32\x18.rootward.v1.Expectation\x12\x11\n\ttruncated\x18\x03 \x01(\x08\x12\r\n\x05model\x18\x04 \x01(\t\x12!\n\x05usage\x18\x05 \x01(\x0b\x32\x12.rootward.v1.Usage\"<\n\x17\x44\x65leteEnrichmentRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x1a\n\x18\x44\x65leteEnrichmentResponse*q\n\x07Speaker\x12\x17\n\x13SPEAKER_UNSPECIFIED\x10\x00\x12\x12\n\x0eSPEAKER_SYSTEM\x10\x01\x12\x10\n\x0cSPEAKER_USER\x10\x02\x12\x15\n\x11SPEAKER_ASSISTANT\x10\x03\x12\x10\n\x0cSPEAKER_TOOL\x10\x04\x32\x8b\x07\n\x10InferenceService\x12\x61\n\x08GetModel\x12\x1c.rootward.v1.GetModelRequest\x1a\x1d.rootward.v1.GetModelResponse\"\x18\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/model\x12=\n\x04\x43hat\x12\x18.rootward.v1.ChatRequest\x1a\x19.rootward.v1.ChatResponse0\x01\x12\x43\n\x05\x45mbed\x12\x19.rootward.v1.EmbedRequest\x1a\x1a.rootward.v1.EmbedResponse\"\x03\x90\x02\x01\x12\x81\x01\n\x06\x45nrich\x12\x1a.rootward.v1.EnrichRequest\x1a\x1b.rootward.v1.EnrichResponse\"<\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02/\"*/v1/repositories/{scope.repository}/enrich:\x01*0\x01\x12`\n\x08ListTags\x12\x1c.rootward.v1.ListTagsRequest\x1a\x1d.rootward.v1.ListTagsResponse\"\x17\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/tags\x12\x94\x01\n\x0b\x45xplainEdge\x12\x1f.rootward.v1.ExplainEdgeRequest\x1a .rootward.v1.ExplainEdgeResponse\"B\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x35\"0/v1/repositories/{scope.repository}/explain-edge:\x01*\x12\xac\x01\n\x11\x45xplainDependents\x12%.rootward.v1.ExplainDependentsRequest\x1a&.rootward.v1.ExplainDependentsResponse\"H\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02;\"6/v1/repositories/{scope.repository}/explain-dependents:\x01*\x12\x64\n\x10\x44\x65leteEnrichment\x12$.rootward.v1.DeleteEnrichmentRequest\x1a%.rootward.v1.DeleteEnrichmentResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,8 +40,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INFERENCESERVICE'].methods_by_name['Embed']._serialized_options = b'\220\002\001'
   _globals['_INFERENCESERVICE'].methods_by_name['Enrich']._loaded_options = None
   _globals['_INFERENCESERVICE'].methods_by_name['Enrich']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002/\"*/v1/repositories/{scope.repository}/enrich:\001*'
-  _globals['_SPEAKER']._serialized_start=1459
-  _globals['_SPEAKER']._serialized_end=1572
+  _globals['_INFERENCESERVICE'].methods_by_name['ListTags']._loaded_options = None
+  _globals['_INFERENCESERVICE'].methods_by_name['ListTags']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\n\022\010/v1/tags'
+  _globals['_INFERENCESERVICE'].methods_by_name['ExplainEdge']._loaded_options = None
+  _globals['_INFERENCESERVICE'].methods_by_name['ExplainEdge']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\0025\"0/v1/repositories/{scope.repository}/explain-edge:\001*'
+  _globals['_INFERENCESERVICE'].methods_by_name['ExplainDependents']._loaded_options = None
+  _globals['_INFERENCESERVICE'].methods_by_name['ExplainDependents']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002;\"6/v1/repositories/{scope.repository}/explain-dependents:\001*'
+  _globals['_INFERENCESERVICE'].methods_by_name['DeleteEnrichment']._loaded_options = None
+  _globals['_INFERENCESERVICE'].methods_by_name['DeleteEnrichment']._serialized_options = b'\220\002\002'
+  _globals['_SPEAKER']._serialized_start=2525
+  _globals['_SPEAKER']._serialized_end=2638
   _globals['_GETMODELREQUEST']._serialized_start=126
   _globals['_GETMODELREQUEST']._serialized_end=158
   _globals['_GETMODELRESPONSE']._serialized_start=160
@@ -62,12 +70,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EMBEDREQUEST']._serialized_end=1077
   _globals['_EMBEDRESPONSE']._serialized_start=1079
   _globals['_EMBEDRESPONSE']._serialized_end=1126
-  _globals['_ENRICHREQUEST']._serialized_start=1128
-  _globals['_ENRICHREQUEST']._serialized_end=1240
-  _globals['_ENRICHRESPONSE']._serialized_start=1242
-  _globals['_ENRICHRESPONSE']._serialized_end=1354
-  _globals['_ENRICHRESULT']._serialized_start=1356
-  _globals['_ENRICHRESULT']._serialized_end=1457
-  _globals['_INFERENCESERVICE']._serialized_start=1575
-  _globals['_INFERENCESERVICE']._serialized_end=1956
+  _globals['_ENRICHREQUEST']._serialized_start=1129
+  _globals['_ENRICHREQUEST']._serialized_end=1299
+  _globals['_ENRICHRESPONSE']._serialized_start=1301
+  _globals['_ENRICHRESPONSE']._serialized_end=1413
+  _globals['_ENRICHRESULT']._serialized_start=1416
+  _globals['_ENRICHRESULT']._serialized_end=1665
+  _globals['_UNDESCRIBED']._serialized_start=1667
+  _globals['_UNDESCRIBED']._serialized_end=1715
+  _globals['_LISTTAGSREQUEST']._serialized_start=1717
+  _globals['_LISTTAGSREQUEST']._serialized_end=1734
+  _globals['_TAG']._serialized_start=1736
+  _globals['_TAG']._serialized_end=1770
+  _globals['_LISTTAGSRESPONSE']._serialized_start=1772
+  _globals['_LISTTAGSRESPONSE']._serialized_end=1822
+  _globals['_EXPLAINEDGEREQUEST']._serialized_start=1824
+  _globals['_EXPLAINEDGEREQUEST']._serialized_end=1911
+  _globals['_EXPLAINEDGERESPONSE']._serialized_start=1914
+  _globals['_EXPLAINEDGERESPONSE']._serialized_end=2046
+  _globals['_EXPLAINDEPENDENTSREQUEST']._serialized_start=2048
+  _globals['_EXPLAINDEPENDENTSREQUEST']._serialized_end=2140
+  _globals['_EXPECTATION']._serialized_start=2142
+  _globals['_EXPECTATION']._serialized_end=2249
+  _globals['_EXPLAINDEPENDENTSRESPONSE']._serialized_start=2252
+  _globals['_EXPLAINDEPENDENTSRESPONSE']._serialized_end=2433
+  _globals['_DELETEENRICHMENTREQUEST']._serialized_start=2435
+  _globals['_DELETEENRICHMENTREQUEST']._serialized_end=2495
+  _globals['_DELETEENRICHMENTRESPONSE']._serialized_start=2497
+  _globals['_DELETEENRICHMENTRESPONSE']._serialized_end=2523
+  _globals['_INFERENCESERVICE']._serialized_start=2641
+  _globals['_INFERENCESERVICE']._serialized_end=3548
 # @@protoc_insertion_point(module_scope)

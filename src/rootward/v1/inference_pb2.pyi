@@ -379,12 +379,20 @@ class EnrichRequest(_message.Message):
     WITHOUT_CHAT_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     EVERYTHING_FIELD_NUMBER: _builtins.int
+    CATCH_UP_FIELD_NUMBER: _builtins.int
+    STOP_ABOVE_FIELD_NUMBER: _builtins.int
     without_chat: _builtins.bool
-    """Derives every description from names, signatures and docstrings, even with a chat model."""
+    """Asks the chat model nothing. What it has written before is still used."""
     max_tokens: _builtins.int
     """The most tokens to spend. Zero means no cap."""
     everything: _builtins.bool
-    """Also embeds tests and variables."""
+    """Also describes and embeds tests and variables."""
+    catch_up: _builtins.bool
+    """For use before a query: implies `without_chat`, and does nothing but leave a note if the
+    backlog is large or someone else is working on it.
+    """
+    stop_above: _builtins.int
+    """Leaves the chat model alone if the estimate is above this many tokens."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     def __init__(
@@ -394,12 +402,16 @@ class EnrichRequest(_message.Message):
         without_chat: _builtins.bool = ...,
         max_tokens: _builtins.int = ...,
         everything: _builtins.bool = ...,
+        catch_up: _builtins.bool = ...,
+        stop_above: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above", "scope", b"scope", "stop_above", b"stop_above"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["everything", b"everything", "max_tokens", b"max_tokens", "scope", b"scope", "without_chat", b"without_chat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above", "catch_up", b"catch_up", "everything", b"everything", "max_tokens", b"max_tokens", "scope", b"scope", "stop_above", b"stop_above", "without_chat", b"without_chat"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__stop_above: _TypeAlias = _typing.Literal["stop_above"]  # noqa: Y015
+    _WhichOneofArgType__stop_above: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stop_above) -> _WhichOneofReturnType__stop_above | None: ...
 
 Global___EnrichRequest: _TypeAlias = EnrichRequest  # noqa: Y015
 
@@ -441,12 +453,38 @@ class EnrichResult(_message.Message):
     EMBEDDED_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    DERIVED_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    REMAINING_FIELD_NUMBER: _builtins.int
+    ESTIMATE_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
+    STOPPED_FIELD_NUMBER: _builtins.int
     described: _builtins.int
+    """The symbols that the chat model described."""
     embedded: _builtins.int
+    """The symbols that got a new vector."""
+    derived: _builtins.int
+    """The symbols that got a new description from names, signatures and docstrings."""
+    model: _builtins.str
+    """The chat model. Empty if none was considered."""
+    remaining: _builtins.int
+    """The symbols that the chat model has yet to describe."""
+    stopped: _builtins.bool
+    """Whether `stop_above` kept the chat model from starting."""
     @_builtins.property
     def usage(self) -> _common_pb2.Usage: ...
     @_builtins.property
-    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What the user should know, such as that no embedding model can be had."""
+
+    @_builtins.property
+    def estimate(self) -> _common_pb2.Usage:
+        """What describing those would take."""
+
+    @_builtins.property
+    def failed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Undescribed]:
+        """The first of the symbols for which the chat model gave no usable reply."""
+
     def __init__(
         self,
         *,
@@ -454,11 +492,312 @@ class EnrichResult(_message.Message):
         embedded: _builtins.int = ...,
         usage: _common_pb2.Usage | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        derived: _builtins.int = ...,
+        model: _builtins.str = ...,
+        remaining: _builtins.int = ...,
+        estimate: _common_pb2.Usage | None = ...,
+        failed: _abc.Iterable[Global___Undescribed] | None = ...,
+        stopped: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["described", b"described", "embedded", b"embedded", "notes", b"notes", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["derived", b"derived", "described", b"described", "embedded", b"embedded", "estimate", b"estimate", "failed", b"failed", "model", b"model", "notes", b"notes", "remaining", b"remaining", "stopped", b"stopped", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___EnrichResult: _TypeAlias = EnrichResult  # noqa: Y015
+
+@_typing.final
+class Undescribed(_message.Message):
+    """A symbol that the chat model failed on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYMBOL_ID_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    symbol_id: _builtins.str
+    reason: _builtins.str
+    def __init__(
+        self,
+        *,
+        symbol_id: _builtins.str = ...,
+        reason: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reason", b"reason", "symbol_id", b"symbol_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Undescribed: _TypeAlias = Undescribed  # noqa: Y015
+
+@_typing.final
+class ListTagsRequest(_message.Message):
+    """Empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTagsRequest: _TypeAlias = ListTagsRequest  # noqa: Y015
+
+@_typing.final
+class Tag(_message.Message):
+    """A role that code can have."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    ABOUT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    about: _builtins.str
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        about: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tag: _TypeAlias = Tag  # noqa: Y015
+
+@_typing.final
+class ListTagsResponse(_message.Message):
+    """The vocabulary."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TAGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def tags(self) -> _containers.RepeatedCompositeFieldContainer[Global___Tag]: ...
+    def __init__(
+        self,
+        *,
+        tags: _abc.Iterable[Global___Tag] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["tags", b"tags"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTagsResponse: _TypeAlias = ListTagsResponse  # noqa: Y015
+
+@_typing.final
+class ExplainEdgeRequest(_message.Message):
+    """Names the two ends, each by its id or by any name that fits only one symbol."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    target: _builtins.str
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        source: _builtins.str = ...,
+        target: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "source", b"source", "target", b"target"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainEdgeRequest: _TypeAlias = ExplainEdgeRequest  # noqa: Y015
+
+@_typing.final
+class ExplainEdgeResponse(_message.Message):
+    """What joins two symbols, and the chat model's account of it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EDGES_FIELD_NUMBER: _builtins.int
+    WHY_FIELD_NUMBER: _builtins.int
+    FLOW_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    why: _builtins.str
+    """Why the source needs the target."""
+    flow: _builtins.str
+    """What passes between them."""
+    model: _builtins.str
+    @_builtins.property
+    def edges(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Edge]: ...
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """Zero if the answer was cached."""
+
+    def __init__(
+        self,
+        *,
+        edges: _abc.Iterable[_common_pb2.Edge] | None = ...,
+        why: _builtins.str = ...,
+        flow: _builtins.str = ...,
+        model: _builtins.str = ...,
+        usage: _common_pb2.Usage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "flow", b"flow", "model", b"model", "usage", b"usage", "why", b"why"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainEdgeResponse: _TypeAlias = ExplainEdgeResponse  # noqa: Y015
+
+@_typing.final
+class ExplainDependentsRequest(_message.Message):
+    """Names the symbol."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    limit: _builtins.int
+    """The most dependents to explain, source before tests. Zero means 20."""
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        symbol: _builtins.str = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "scope", b"scope", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainDependentsRequest: _TypeAlias = ExplainDependentsRequest  # noqa: Y015
+
+@_typing.final
+class Expectation(_message.Message):
+    """What one dependent expects of a symbol."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DEPENDENT_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    EXPECTS_FIELD_NUMBER: _builtins.int
+    INCONSISTENCY_FIELD_NUMBER: _builtins.int
+    line: _builtins.int
+    """Where it first uses the symbol."""
+    expects: _builtins.str
+    """Empty if the chat model gave no usable reply."""
+    inconsistency: _builtins.str
+    """How its use disagrees with the symbol or with the other dependents. Empty if it agrees."""
+    @_builtins.property
+    def dependent(self) -> _common_pb2.Symbol: ...
+    def __init__(
+        self,
+        *,
+        dependent: _common_pb2.Symbol | None = ...,
+        line: _builtins.int = ...,
+        expects: _builtins.str = ...,
+        inconsistency: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["dependent", b"dependent"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dependent", b"dependent", "expects", b"expects", "inconsistency", b"inconsistency", "line", b"line"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Expectation: _TypeAlias = Expectation  # noqa: Y015
+
+@_typing.final
+class ExplainDependentsResponse(_message.Message):
+    """The expectations of a symbol's dependents."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    EXPECTATIONS_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    truncated: _builtins.bool
+    """Whether there are more dependents."""
+    model: _builtins.str
+    @_builtins.property
+    def symbol(self) -> _common_pb2.Symbol: ...
+    @_builtins.property
+    def expectations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Expectation]: ...
+    @_builtins.property
+    def usage(self) -> _common_pb2.Usage:
+        """Zero if every answer was cached."""
+
+    def __init__(
+        self,
+        *,
+        symbol: _common_pb2.Symbol | None = ...,
+        expectations: _abc.Iterable[Global___Expectation] | None = ...,
+        truncated: _builtins.bool = ...,
+        model: _builtins.str = ...,
+        usage: _common_pb2.Usage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["symbol", b"symbol", "usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["expectations", b"expectations", "model", b"model", "symbol", b"symbol", "truncated", b"truncated", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainDependentsResponse: _TypeAlias = ExplainDependentsResponse  # noqa: Y015
+
+@_typing.final
+class DeleteEnrichmentRequest(_message.Message):
+    """Names the repository."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteEnrichmentRequest: _TypeAlias = DeleteEnrichmentRequest  # noqa: Y015
+
+@_typing.final
+class DeleteEnrichmentResponse(_message.Message):
+    """Empty."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteEnrichmentResponse: _TypeAlias = DeleteEnrichmentResponse  # noqa: Y015

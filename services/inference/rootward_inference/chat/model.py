@@ -41,9 +41,6 @@ class ChatModel:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._settings = settings = runtime.settings.llm
-        if not settings.url:
-            message = "No chat model is set; put an OpenAI-compatible URL in ROOTWARD_LLM_URL."
-            raise RootwardError(Code.NOT_READY, message, "no_model")
         self._endpoint = Endpoint(settings.url, settings.api_key, "llm", settings)
         runtime.resources.push_async_callback(self._endpoint.close)
         self._admission = Admission(settings.concurrency, settings.bulk_concurrency)

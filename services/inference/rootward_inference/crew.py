@@ -1,0 +1,68 @@
+"""Doing the pieces of a task: here for a command, and on every replica for a server."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable
+from contextlib import aclosing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Generic, TypeVar
+
+from msgspec import msgpack
+
+from rootward.bus.spread import do_pieces, spread
+from rootward.services import Runtime
+
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
+
+_REPLICAS_FED = 4
+"""How many replicas one task keeps busy at most, which leaves room for other tasks."""
+
+
+@dataclass(frozen=True)
+class Crew(Generic[Piece, Outcome]):
+    runtime: Runtime
+    queue: str
+    kinds: tuple[type[Piece], type[Outcome]]
+    do: Callable[[Piece], Awaitable[Outcome]]
+    width: int
+    """How many pieces one process does at once."""
+
+    def run(self, tenant: str, pieces: list[Piece]) -> AsyncGenerator[tuple[Piece, Outcome]]:
+        """Each piece with its outcome, as they finish. Pieces begin in order."""
+        return self._spread(tenant, pieces) if self.runtime.serving else self._here(pieces)
+
+    async def work(self) -> None:
+        """Do the pieces that any replica hands out, until cancelled."""
+
+        async def compute(_: str, payload: bytes) -> bytes:
+            return msgpack.encode(await self.do(msgpack.decode(payload, type=self.kinds[0])))
+
+        await do_pieces(self.runtime, self.queue, compute, concurrency=self.width)
+
+    async def _spread(
+        self, tenant: str, pieces: list[Piece]
+    ) -> AsyncGenerator[tuple[Piece, Outcome]]:
+        payloads, width = map(msgpack.encode, pieces), self.width * _REPLICAS_FED
+        async with aclosing(
+            spread(self.runtime, self.queue, tenant, payloads, width=width)
+        ) as done:
+            async for position, outcome in done:
+                yield pieces[position], msgpack.decode(outcome, type=self.kinds[1])
+
+    async def _here(self, pieces: Iterable[Piece]) -> AsyncGenerator[tuple[Piece, Outcome]]:
+        waiting = iter(pieces)
+        running: dict[asyncio.Future[Outcome], Piece] = {}
+        try:
+            while True:
+                for piece in islice(waiting, self.width - len(running)):
+                    running[asyncio.ensure_future(self.do(piece))] = piece
+                if not running:
+                    return
+                done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+                for task in done:
+                    yield running.pop(task), task.result()
+        finally:
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)

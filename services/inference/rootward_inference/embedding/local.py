@@ -1,0 +1,142 @@
+"""An embedding model on this machine, run by ONNX Runtime."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from rootward.config import Settings
+from rootward.errors import Code, RootwardError
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MOST_TOKENS = 256
+MOST_THREADS = 8
+DOWNLOAD_PAUSE = 600
+"""The seconds after a failed download in which queries don't try again."""
+
+_TOKENIZER = "tokenizer.json"
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+
+
+class LocalModel:
+    def __init__(self, folder: Path) -> None:
+        weights = _weights_in(folder)
+        if weights is None:
+            raise _unavailable(f"{folder} lacks `model.onnx` or `{_TOKENIZER}`")
+        self._folder, self._weights = folder, weights
+        try:
+            # By content, so that a replaced model never passes for the one before it.
+            self.name = f"onnx-{xxhash.xxh3_64_hexdigest(weights.read_bytes())}"
+        except OSError as error:
+            raise _unavailable(f"{weights} can't be read ({error.strerror})") from error
+        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+        self._loading = threading.Lock()
+        self._loaded: tuple[Any, Any] | None = None
+
+    async def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+    async def embed(self, texts: Sequence[str]) -> list[Any]:
+        if len(texts) == 1:
+            # A query must not queue behind a repository's worth of descriptions.
+            return [await asyncio.to_thread(self._vector, texts[0])]
+        run = asyncio.get_running_loop().run_in_executor
+        return await asyncio.gather(*(run(self._threads, self._vector, text) for text in texts))
+
+    def _vector(self, text: str) -> Any:
+        """One text at a time: in a batch, quantisation makes each vector depend on the others."""
+        import numpy as np
+
+        tokenizer, session = self._load()
+        ids = np.array([tokenizer.encode(text).ids], np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
+        inputs = {each.name: given.get(each.name, ids * 0) for each in session.get_inputs()}
+        output = session.run(None, inputs)[0][0]
+        return output.mean(axis=0) if output.ndim == 2 else output
+
+    def _load(self) -> tuple[Any, Any]:
+        with self._loading:
+            if self._loaded is None:
+                self._loaded = self._open()
+            return self._loaded
+
+    def _open(self) -> tuple[Any, Any]:
+        # The runtime reads this as it is imported, and reports to its makers otherwise.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        from onnxruntime.capi import onnxruntime_pybind11_state as faults
+        from tokenizers import Tokenizer, Truncation
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        try:
+            tokenizer = Tokenizer.from_file(self._folder / _TOKENIZER)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(MOST_TOKENS)
+            session = onnxruntime.InferenceSession(self._weights, options, ["CPUExecutionProvider"])
+            return tokenizer.compile(), session
+        except (
+            OSError,
+            ValueError,
+            faults.Fail,
+            faults.InvalidArgument,
+            faults.InvalidGraph,
+            faults.InvalidProtobuf,
+            faults.NotImplemented,
+        ) as error:
+            message = f"The embedding model in {self._folder} is damaged; remove or replace it."
+            raise RootwardError(Code.NOT_READY, message, "no_embedder") from error
+
+
+def open_local(settings: Settings, insist: bool) -> LocalModel:
+    """The configured model, downloaded if need be. `insist` ignores a recent failure."""
+    if settings.embed.folder:
+        return LocalModel(Path(settings.embed.folder).expanduser())
+    name = settings.embed.model or DEFAULT_MODEL
+    folder = settings.home / "models" / name.replace("/", "--")
+    if _weights_in(folder) is None:
+        failed = folder.with_name(f"{folder.name}.failed")
+        lately = failed.exists() and time.time() - failed.stat().st_mtime < DOWNLOAD_PAUSE
+        offline = settings.environment.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes")
+        if offline or (lately and not insist) or not _download(name, folder, failed):
+            raise _unavailable(f"The embedding model {name} can't be downloaded")
+    return LocalModel(folder)
+
+
+def _download(name: str, folder: Path, failed: Path) -> bool:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    import huggingface_hub as hub
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    hub.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        failed.touch()
+        hub.hf_hub_download(name, _TOKENIZER, local_dir=folder)
+        for weights in _WEIGHTS:
+            try:
+                hub.hf_hub_download(name, weights, local_dir=folder)
+            except RemoteEntryNotFoundError:
+                continue
+            failed.unlink(missing_ok=True)
+            return True
+    except Exception:  # noqa: BLE001 (the hub lets through errors of whichever transport it uses)
+        return False
+    return False
+
+
+def _weights_in(folder: Path) -> Path | None:
+    found = (folder / name for name in _WEIGHTS if (folder / name).is_file())
+    return next(found, None) if (folder / _TOKENIZER).is_file() else None
+
+
+def _unavailable(cause: str) -> RootwardError:
+    message = f"{cause}; put an ONNX model in ROOTWARD_EMBED_FOLDER, or set ROOTWARD_EMBED_URL."
+    return RootwardError(Code.NOT_READY, message, "no_embedder")

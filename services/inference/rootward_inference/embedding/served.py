@@ -1,0 +1,60 @@
+"""An embedding model behind an OpenAI-compatible endpoint."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from rootward.config import Settings
+from rootward.errors import Code, RootwardError
+from rootward_inference.endpoint import Endpoint, Json
+from rootward_inference.refusals import Refusal
+
+BATCH = 32
+_SHORTEST = 64
+
+
+class ServedModel:
+    def __init__(self, endpoint: Endpoint, entry: Json) -> None:
+        self._endpoint = endpoint
+        self._entry = entry
+        self.name = str(entry["id"])
+
+    async def close(self) -> None:
+        await self._endpoint.close()
+
+    async def embed(self, texts: Sequence[str]) -> list[Any]:
+        vectors = []
+        for start in range(0, len(texts), BATCH):
+            # Servers refuse an empty text.
+            vectors += await self._batch([text or " " for text in texts[start : start + BATCH]])
+        return vectors
+
+    async def _batch(self, texts: list[str]) -> list[Any]:
+        body = {"model": self.name, "input": texts, "encoding_format": "float"}
+        try:
+            reply = await self._endpoint.retrying(partial(self._endpoint.fetch, "embeddings", body))
+        except Refusal as refusal:
+            longest = max(map(len, texts))
+            if refusal.overflow and longest > _SHORTEST:
+                return await self._batch([text[: longest // 2] for text in texts])
+            raise _unavailable(self._endpoint.explain(refusal, self._entry).message) from refusal
+        try:
+            by_index = {item["index"]: item["embedding"] for item in reply["data"]}
+            return [[float(number) for number in by_index[index]] for index in range(len(texts))]
+        except (KeyError, TypeError, ValueError) as error:
+            message = f"{self._endpoint.address} sent no vectors; correct ROOTWARD_EMBED_URL."
+            raise _unavailable(message) from error
+
+
+async def open_served(settings: Settings) -> ServedModel:
+    embed = settings.embed
+    endpoint = Endpoint(embed.url, embed.api_key, "embed", settings.llm)
+    try:
+        return ServedModel(endpoint, await endpoint.choose(embed.model))
+    except RootwardError as error:
+        await endpoint.close()
+        raise _unavailable(error.message) from error
+
+
+def _unavailable(message: str) -> RootwardError:
+    return RootwardError(Code.NOT_READY, message, "no_embedder")

@@ -1,0 +1,1 @@
+"""Giving each symbol a description, role tags and a vector."""

@@ -1,0 +1,68 @@
+"""Which files of a snapshot lack meanings."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rootward.v1.common_pb2 import Symbol
+from rootward_inference.digests import digest_of
+from rootward_inference.enrichment.publishing import Files
+from rootward_inference.enrichment.snapshot import SnapshotReader, chunks
+from rootward_inference.enrichment.stamps import Stamp
+from rootward_inference.writings import Author
+
+FILES_AT_ONCE = 50
+
+
+@dataclass
+class Backlog:
+    reader: SnapshotReader
+    wanted: dict[str, Stamp]
+    held: dict[str, Stamp]
+    behaviours: dict[str, list[Symbol]]
+
+    @classmethod
+    async def survey(cls, reader: SnapshotReader, recipe: Stamp) -> "Backlog":
+        """`recipe` is what every file is to have, with the inputs that they all share."""
+        digests, behaviours = await reader.digests(), await reader.behaviours()
+        meanings = await reader.meanings(digests)
+        held = {path: Stamp.parse(meanings[path].digest) for path in meanings}
+        # A route in one file is part of the meaning of a function in another.
+        served: dict[str, list[str]] = defaultdict(list)
+        for symbol_id, nodes in sorted(behaviours.items()):
+            served[_path_of(symbol_id)] += [symbol_id, *(node.name for node in nodes)]
+        wanted = {
+            path: recipe._replace(
+                inputs=digest_of(recipe.inputs, digest, *served.get(path, ())),
+                extent=recipe.extent or held.get(path, recipe).extent,
+            )
+            for path, digest in digests.items()
+        }
+        return cls(reader, wanted, held, behaviours)
+
+    def stale(self) -> list[str]:
+        """The paths whose derived meanings or vectors are out of date."""
+        return [p for p, want in self.wanted.items() if not self.held.get(p, Stamp()).covers(want)]
+
+    def undescribed(self, author: Author) -> list[str]:
+        return [
+            path
+            for path, want in self.wanted.items()
+            if not self.held.get(path, Stamp()).covers(want._replace(author=author.id))
+        ]
+
+    def pieces(self, paths: Iterable[str], authors: Sequence[Author]) -> list[Files]:
+        scope = self.reader.scope.SerializeToString()
+        pieces = [
+            Files(scope, {path: self.wanted[path] for path in chunk}, {}, list(authors))
+            for chunk in chunks(paths, FILES_AT_ONCE)
+        ]
+        piece_of = {path: piece for piece in pieces for path in piece.stamps}
+        for symbol_id, nodes in self.behaviours.items():
+            if piece := piece_of.get(_path_of(symbol_id)):
+                piece.behaviours[symbol_id] = [(node.kind, node.name) for node in nodes]
+        return pieces
+
+
+def _path_of(symbol_id: str) -> str:
+    return symbol_id.partition("::")[0]

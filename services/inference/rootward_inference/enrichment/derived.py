@@ -1,0 +1,102 @@
+"""Meanings that need no chat model: from names, signatures, docstrings and behavioural nodes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from rootward.enums import word
+from rootward.v1.common_pb2 import Meaning, Symbol, SymbolKind
+from rootward_inference.enrichment.vocabulary import MOST_TAGS, Vocabulary, words_of
+
+VERSION = "1"
+"""Raised when the text or tags made here change, which makes every line derive them again."""
+
+BEHAVIOURS = {
+    SymbolKind.SYMBOL_KIND_ENDPOINT: ("api", "Serves"),
+    SymbolKind.SYMBOL_KIND_QUERY: ("database", "Runs the database query"),
+    SymbolKind.SYMBOL_KIND_HANDLER: ("consumer", "Handles the event"),
+    SymbolKind.SYMBOL_KIND_COMMAND: ("cli", "Runs the command"),
+    SymbolKind.SYMBOL_KIND_JOB: ("scheduling", "Runs the scheduled job"),
+}
+"""The tag that each kind of behavioural node lends, and how a description mentions it."""
+
+_SUMMARY_LENGTH = 220
+_MOST_PARAMETERS = 8
+_ENOUGH_EVIDENCE = 2
+_PARAGRAPH_END = re.compile(r"\n\s*(?:\n|[@:]\w|(?:Args|Parameters|Returns|Examples?)\b)")
+_MARKUP = re.compile(r"[`*{}]|:\w+:|</?\w+>|[-=~^#]{3,}")
+_FILLER = frozenset(
+    {"self", "cls", "this", "args", "kwargs", "none", "true", "false", "str", "string", "int"}
+    | {"bool", "any", "optional", "const", "mut", "final", "void", "ctx", "number", "boolean"}
+)
+_PLAIN_PLACES = frozenset({"src", "lib", "main", "java", "pkg", "internal", "init", "index", "mod"})
+
+
+def derive(symbol: Symbol, behaviours: Sequence[Symbol], vocabulary: Vocabulary) -> Meaning:
+    """`behaviours` are the endpoints, queries and so on that the symbol serves or holds."""
+    name, owner, summary = _name(symbol), _owner(symbol), _summary(symbol.docstring)
+    parameters = _parameters(symbol)
+    title = " ".join(name).capitalize() or symbol.name
+    kind = word(SymbolKind, symbol.kind)
+    sentences = [f"{title} ({kind} of {' '.join(owner)})." if owner else f"{title} ({kind})."]
+    if summary:
+        sentences.append(summary)
+    elif parameters:
+        sentences.append(f"Takes {' '.join(parameters)}.")
+    mentions = (f"{BEHAVIOURS[each.kind][1]} {each.name[:60]}." for each in behaviours)
+    sentences += list(dict.fromkeys(mentions))[:2]
+
+    evidence = Counter[str]()
+    for each in (symbol, *behaviours):
+        if each.kind in BEHAVIOURS:
+            evidence[BEHAVIOURS[each.kind][0]] = 10
+    if symbol.is_test:
+        evidence["testing"] = 10
+    sources = (name, 3), (owner, 2), (_place(symbol), 2), (parameters, 1), (words_of(summary), 1)
+    for words, weight in sources:
+        for tag in {tag for each in words for tag in vocabulary.suggested_by(each)}:
+            evidence[tag] += weight
+    ranked = sorted(evidence, key=lambda tag: (-evidence[tag], tag))[:MOST_TAGS]
+    tags = [tag for tag in ranked if evidence[tag] >= _ENOUGH_EVIDENCE]
+    return Meaning(symbol_id=symbol.id, description=" ".join(sentences), tags=tags)
+
+
+def embedded_text(symbol: Symbol, meaning: Meaning) -> str:
+    """A description alone often omits its subject, which the name and the path supply."""
+    subject = f"{' '.join(_owner(symbol) + _name(symbol))}: " if meaning.author else ""
+    return f"{subject}{meaning.description} In {' '.join(_place(symbol))}."
+
+
+def _name(symbol: Symbol) -> list[str]:
+    if symbol.kind == SymbolKind.SYMBOL_KIND_FILE:
+        return _place(symbol, 1) or words_of(symbol.name)
+    return words_of(symbol.name[:200])
+
+
+def _owner(symbol: Symbol) -> list[str]:
+    return words_of(symbol.parent.partition("::")[2].partition("(")[0].rpartition(".")[2][:200])
+
+
+def _place(symbol: Symbol, depth: int = 3) -> list[str]:
+    """The words of the path's last parts, which say the most."""
+    parts = re.sub(r"\.\w+$", "", symbol.path).split("/")
+    telling = [part for part in parts if part and part.strip("_") not in _PLAIN_PLACES]
+    return list(dict.fromkeys(words_of(" ".join(telling[-depth:]))))
+
+
+def _parameters(symbol: Symbol) -> list[str]:
+    if symbol.kind not in (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD):
+        return []
+    listed = symbol.signature[:500].partition(symbol.name or "(")[2]
+    words = (each for each in words_of(listed) if len(each) > 2 and each not in _FILLER)
+    return list(dict.fromkeys(words))[:_MOST_PARAMETERS]
+
+
+def _summary(docstring: str) -> str:
+    """The first paragraph, as plain sentences."""
+    paragraph = _PARAGRAPH_END.split(docstring[:2000].strip(), maxsplit=1)[0]
+    text = " ".join(_MARKUP.sub("", paragraph).split())
+    if len(text) > _SUMMARY_LENGTH:
+        text = text[:_SUMMARY_LENGTH]
+        text = text.rpartition(". ")[0] or text.rpartition(" ")[0] or text
+    return text if not text or text.endswith((".", "?", "!")) else f"{text.rstrip(':,;')}."

@@ -1,0 +1,183 @@
+"""Enriching a snapshot: derived meanings and vectors first, and then the chat model's."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import aclosing
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rootward.bus import key
+from rootward.errors import RootwardError
+from rootward.services import Runtime
+from rootward.v1.common_pb2 import Progress, Scope, Snapshot
+from rootward.v1.graph_pb2 import GetSnapshotRequest
+from rootward.v1.inference_pb2 import EnrichRequest, EnrichResult
+from rootward_inference.crew import Crew
+from rootward_inference.digests import digest_of
+from rootward_inference.embedding.embedder import Embedder, cache_of
+from rootward_inference.enrichment import derived
+from rootward_inference.enrichment.backlog import Backlog
+from rootward_inference.enrichment.publishing import Files, Published, Publisher
+from rootward_inference.enrichment.snapshot import SnapshotReader
+from rootward_inference.enrichment.stamps import EVERYTHING, Stamp
+from rootward_inference.enrichment.vocabulary import Vocabulary
+from rootward_inference.writings import Author, Writings
+
+if TYPE_CHECKING:
+    from rootward_inference.chat.model import ChatModel
+    from rootward_inference.enrichment.describing import Batch, Described
+
+Report = Callable[[Progress], None]
+
+_PIECES_AT_ONCE = 2
+
+
+class Enricher:
+    def __init__(
+        self,
+        runtime: Runtime,
+        embedder: Embedder,
+        vocabulary: Vocabulary,
+        chat_model: Callable[[], ChatModel],
+    ) -> None:
+        self._runtime = runtime
+        self._embedder = embedder
+        self._vocabulary = vocabulary
+        self._chat_model = chat_model
+        publish = Publisher(runtime, embedder, vocabulary).publish
+        self._publishers = Crew(runtime, "embed", (Files, Published), publish, _PIECES_AT_ONCE)
+
+    @cached_property
+    def _describers(self) -> Crew[Batch, Described]:
+        from rootward_inference.enrichment.describing import Batch, Described, describe
+
+        async def do(batch: Batch) -> Described:
+            return await describe(self._runtime, self._chat_model(), self._vocabulary, batch)
+
+        width = self._runtime.settings.llm.bulk_concurrency
+        return Crew(self._runtime, "describe", (Batch, Described), do, width)
+
+    async def work(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._publishers.work())
+            tasks.create_task(self._describers.work())
+
+    async def delete(self, scope: Scope) -> None:
+        await Writings(self._runtime, scope).delete()
+        await self._runtime.bus.blobs.delete_under(key(scope.tenant, "enriched", scope.repository))
+        await self._runtime.bus.blobs.delete_under(cache_of(scope.tenant))
+
+    async def enrich(self, request: EnrichRequest, report: Report) -> EnrichResult:
+        found = await self._runtime.services.graph.get_snapshot(
+            GetSnapshotRequest(scope=request.scope)
+        )
+        reader = SnapshotReader(self._runtime.services, found.snapshot.scope)
+        result = EnrichResult()
+        recipe = await self._recipe(request, result)
+        try:
+            await self._derive(request, found.snapshot, reader, recipe, result, report)
+        except RootwardError as error:
+            if error.reason == "locked":
+                result.notes.append("Meanings are being written, so some may be missing for now.")
+                return result
+            if error.reason != "no_embedder":
+                raise
+            result.notes.append(_words_only(error))
+            recipe = recipe._replace(embedder="")
+            await self._derive(request, found.snapshot, reader, recipe, result, report)
+        if self._runtime.settings.llm.url and not (request.without_chat or request.catch_up):
+            await self._describe(request, reader, recipe, result, report)
+        return result
+
+    async def _recipe(self, request: EnrichRequest, result: EnrichResult) -> Stamp:
+        inputs = digest_of(derived.VERSION, self._vocabulary.digest)
+        recipe = Stamp(inputs, extent=EVERYTHING if request.everything else "")
+        try:
+            model = await self._embedder.model(insist=not request.catch_up)
+        except RootwardError as error:
+            # A search says so itself, and a user who turned embeddings off knows.
+            if self._runtime.settings.embed.enabled and not request.catch_up:
+                result.notes.append(_words_only(error))
+            return recipe
+        return recipe._replace(embedder=model.name)
+
+    async def _derive(
+        self,
+        request: EnrichRequest,
+        snapshot: Snapshot,
+        reader: SnapshotReader,
+        recipe: Stamp,
+        result: EnrichResult,
+        report: Report,
+    ) -> None:
+        bus, name = self._runtime.bus, _key_of(reader.scope)
+        state = digest_of(str(recipe), str(reader.scope.snapshot), snapshot.created.ToJsonString())
+        # The note of a finished pass names one file, whose meaning shows that the index is intact.
+        noted, _, witness = (await bus.blobs.get_many([name])).get(name, b"").partition(b" ")
+        if noted.decode() == state and await reader.meanings([witness.decode()]):
+            return
+        async with bus.locks.hold(name, wait=not request.catch_up):
+            backlog = await Backlog.survey(reader, recipe)
+            stale = backlog.stale()
+            symbols = snapshot.symbols * len(stale) // max(len(backlog.wanted), 1)
+            if request.catch_up and stale and symbols >= self._runtime.settings.enrich.catch_up:
+                result.notes.append(f"{len(stale):,} files lack meanings; run `rootward enrich`.")
+                return
+            units = await reader.symbols(stale)
+            source = {path for path, unit in units.items() if unit.language and not unit.is_test}
+            stale.sort(key=lambda path: (path not in source, path.count("/"), path))
+            authors = await Writings(self._runtime, reader.scope).authors()
+            await self._publish(backlog, stale, authors, result, report)
+            await bus.blobs.put_many({name: f"{state} {min(backlog.wanted, default='')}".encode()})
+
+    async def _describe(
+        self,
+        request: EnrichRequest,
+        reader: SnapshotReader,
+        recipe: Stamp,
+        result: EnrichResult,
+        report: Report,
+    ) -> None:
+        from rootward_inference.enrichment.campaign import Campaign
+
+        bus, scope = self._runtime.bus, reader.scope
+
+        async def publish(paths: Iterable[str], authors: Sequence[Author]) -> None:
+            async with bus.locks.hold(_key_of(scope)):
+                # The line may have moved on, in which case these files need another look.
+                await bus.blobs.delete_many([_key_of(scope)])
+                await self._publish(backlog, list(paths), authors, result, lambda _: None)
+
+        # One at a time for a repository, since its lines share their descriptions.
+        async with bus.locks.hold(key(scope.tenant, "describing", scope.repository)):
+            backlog = await Backlog.survey(reader, recipe)
+            model = await self._chat_model().describe()
+            campaign = Campaign(self._runtime, self._describers, backlog, publish, result, report)
+            await campaign.run(request, model, self._vocabulary)
+
+    async def _publish(
+        self,
+        backlog: Backlog,
+        paths: Sequence[str],
+        authors: Sequence[Author],
+        result: EnrichResult,
+        report: Report,
+    ) -> None:
+        progress = Progress(stage="enriching files", total=len(paths))
+        pieces = backlog.pieces(paths, authors)
+        async with aclosing(self._publishers.run(backlog.reader.scope.tenant, pieces)) as outcomes:
+            async for piece, outcome in outcomes:
+                result.derived += outcome.derived
+                result.embedded += outcome.embedded
+                progress.done += len(piece.stamps)
+                report(progress)
+
+
+def _key_of(scope: Scope) -> str:
+    return key(scope.tenant, "enriched", scope.repository, scope.line)
+
+
+def _words_only(error: RootwardError) -> str:
+    return f"Search will use words alone. {error.message}"

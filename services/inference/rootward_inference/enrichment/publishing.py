@@ -1,0 +1,125 @@
+"""Bringing the meanings of some files up to date in the search index. No chat model is asked."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from rootward.rpc.batches import batches
+from rootward.services import Runtime
+from rootward.v1.common_pb2 import Meaning, Scope, Symbol, SymbolKind
+from rootward.v1.vector_pb2 import EmbeddedMeaning, WriteMeaningsRequest
+from rootward_inference.digests import digest_of
+from rootward_inference.embedding.embedder import Embedder
+from rootward_inference.enrichment.derived import BEHAVIOURS, derive, embedded_text
+from rootward_inference.enrichment.snapshot import SnapshotReader, chunks
+from rootward_inference.enrichment.source import SourceFile, is_definition
+from rootward_inference.enrichment.stamps import EVERYTHING, Stamp
+from rootward_inference.enrichment.vocabulary import Vocabulary
+from rootward_inference.writings import Author, Writings
+
+_TEXTS_AT_ONCE = 512
+
+
+class Files(Struct):
+    """A piece of work."""
+
+    scope: bytes
+    stamps: dict[str, Stamp]
+    """By path, what each is to be stamped with. The author is filled in here."""
+    behaviours: dict[str, list[tuple[SymbolKind.ValueType, str]]]
+    """The kind and name of each behavioural node, by the id of the symbol that serves it."""
+    authors: list[Author]
+
+
+class Published(Struct):
+    derived: int = 0
+    embedded: int = 0
+
+
+def is_described(symbol: Symbol, stamp: Stamp) -> bool:
+    """Whether the chat model is asked about it."""
+    if stamp.extent == EVERYTHING:
+        return is_definition(symbol) or symbol.kind == SymbolKind.SYMBOL_KIND_VARIABLE
+    return is_definition(symbol) and not symbol.is_test
+
+
+def _is_embedded(symbol: Symbol, stamp: Stamp) -> bool:
+    behaviour = symbol.kind in BEHAVIOURS and not symbol.is_test
+    return bool(stamp.embedder) and (behaviour or is_described(symbol, stamp))
+
+
+class Publisher:
+    def __init__(self, runtime: Runtime, embedder: Embedder, vocabulary: Vocabulary) -> None:
+        self._runtime = runtime
+        self._embedder = embedder
+        self._vocabulary = vocabulary
+
+    async def publish(self, piece: Files) -> Published:
+        reader = SnapshotReader(self._runtime.services, Scope.FromString(piece.scope))
+        files = await reader.files(piece.stamps)
+        written, lacking = await self._written(reader, files, piece)
+        held = await reader.meanings(symbol.id for each in files.values() for symbol in each)
+        outcome, changed, texts = Published(), list[EmbeddedMeaning](), dict[int, str]()
+
+        def compare(symbol: Symbol, stamp: Stamp, is_unit: bool) -> None:
+            served = [Symbol(kind=k, name=name) for k, name in piece.behaviours.get(symbol.id, ())]
+            meaning = written.get(symbol.id) or derive(symbol, served, self._vocabulary)
+            embedded = _is_embedded(symbol, stamp)
+            text = embedded_text(symbol, meaning) if embedded else ""
+            digest = str(stamp) if is_unit else digest_of(text, meaning.description, *meaning.tags)
+            before = held.get(symbol.id, EmbeddedMeaning())
+            same = before.meaning == meaning
+            # A vector that is there stays when none is asked for, as when its model is down.
+            current = not embedded or (before.model, before.digest) == (stamp.embedder, digest)
+            if same and current and (not is_unit or before.digest == digest):
+                return
+            outcome.derived += not (same or meaning.author)
+            outcome.embedded += embedded and not (is_unit and same and before.model)
+            if embedded:
+                texts[len(changed)] = text
+            changed.append(EmbeddedMeaning(meaning=meaning, digest=digest))
+
+        def compare_all() -> None:
+            for path, symbols in files.items():
+                complete = piece.authors and path not in lacking
+                stamp = piece.stamps[path]._replace(author=piece.authors[0].id if complete else "")
+                for symbol in sorted(symbols, key=lambda symbol: symbol.id == path):
+                    compare(symbol, stamp, symbol.id == path)
+
+        await asyncio.to_thread(compare_all)
+        for positions in chunks(texts, _TEXTS_AT_ONCE):
+            wanted = [texts[at] for at in positions]
+            vectors = await self._embedder.embed_cached(reader.scope.tenant, wanted)
+            model = await self._embedder.model()
+            for at, vector in zip(positions, vectors, strict=True):
+                changed[at].vector, changed[at].model = vector, model.name
+        for batch in batches(changed):
+            request = WriteMeaningsRequest(scope=reader.scope, meanings=batch)
+            await self._runtime.services.vector.write_meanings(request)
+        return outcome
+
+    async def _written(
+        self, reader: SnapshotReader, files: Mapping[str, Sequence[Symbol]], piece: Files
+    ) -> tuple[dict[str, Meaning], set[str]]:
+        """What chat models have written, by id, and the paths that the latest has not finished."""
+        if not piece.authors:
+            return {}, set()
+        wanted: list[tuple[Symbol, str]] = []
+        for path, symbols in files.items():
+            if described := [s for s in symbols if is_described(s, piece.stamps[path])]:
+                file = SourceFile(await reader.text(path), symbols)
+                owned = ((symbol, file.own_lines(symbol)) for symbol in described)
+                wanted += [(s, file.content_key(s, lines)) for s, lines in owned if lines]
+        writings = Writings(self._runtime, reader.scope)
+        found: dict[str, Meaning] = {}
+        lacking: set[str] = set()
+        for author in piece.authors:
+            answers = await writings.read(author, {content for _, content in wanted})
+            for symbol, content in wanted:
+                if answer := answers.get(content):
+                    found[symbol.id] = Meaning(symbol_id=symbol.id, author=author.model, **answer)
+            wanted = [(symbol, content) for symbol, content in wanted if content not in answers]
+            if author == piece.authors[0]:
+                lacking = {symbol.path for symbol, _ in wanted}
+        return found, lacking

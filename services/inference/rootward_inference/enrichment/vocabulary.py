@@ -1,0 +1,53 @@
+"""The role tags, and the words that suggest each."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import lru_cache
+from importlib.resources import files
+
+from rootward.errors import Code, RootwardError
+from rootward_inference.digests import digest_of
+
+MOST_TAGS = 4
+
+_WORD = re.compile(r"[il]\d\dn|s3\b|[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
+_TAG = re.compile(r"[a-z][a-z0-9-]{0,39}")
+
+
+def words_of(text: str) -> list[str]:
+    """`parseHTTPDate` gives `parse`, `http` and `date`."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+class Vocabulary:
+    def __init__(self, added: Mapping[str, str]) -> None:
+        built_in = tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text())
+        self.about: dict[str, str] = {tag: entry["about"] for tag, entry in built_in.items()}
+        words: dict[str, str] = {tag: entry["words"] for tag, entry in built_in.items()}
+        for tag, more in added.items():
+            if not _TAG.fullmatch(tag):
+                message = (
+                    f"The tag `{tag}` in `enrich.tags` must be lower-case words joined by `-`."
+                )
+                raise RootwardError(Code.INVALID, message)
+            listed = re.findall(r"\w+\*?", more.lower()) or [tag]
+            self.about.setdefault(tag, ", ".join(listed))
+            words[tag] = " ".join([words.get(tag, ""), *listed])
+        self.digest = digest_of(repr(words))
+        self._patterns = {
+            tag: re.compile("(?:{})(?:e?s)?".format("|".join(text.replace("*", ".*").split())))
+            for tag, text in words.items()
+        }
+        self.suggested_by = lru_cache(maxsize=1 << 16)(self._suggested_by)
+
+    def _suggested_by(self, word: str) -> tuple[str, ...]:
+        return tuple(tag for tag, pattern in self._patterns.items() if pattern.fullmatch(word))
+
+    def known(self, written: object) -> list[str]:
+        """Those of a model's tags that are in the vocabulary, however it spelt them."""
+        if isinstance(written, str):
+            written = written.split(",")
+        listed = written if isinstance(written, list) else []
+        spelt = (re.sub(r"[\s_]+", "-", str(tag).strip().lower()) for tag in listed)
+        return [tag for tag in dict.fromkeys(spelt) if tag in self.about][:MOST_TAGS]

@@ -1,0 +1,67 @@
+"""What the chat model has written about a repository. It was paid for, so it is users' data."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rootward.bus import key
+from rootward.errors import Code, RootwardError
+from rootward.services import Runtime
+from rootward.v1.common_pb2 import Scope
+from rootward_inference.digests import digest_of
+
+FORMAT = 1
+AUTHORS_KEPT = 3
+
+
+class Author(NamedTuple):
+    model: str
+    prompt: str
+    """A digest of the instructions."""
+
+    @property
+    def id(self) -> str:
+        return digest_of(*self)[:12]
+
+
+class Writings:
+    """JSON objects, each by its author and the digest of the code that it is about."""
+
+    def __init__(self, runtime: Runtime, scope: Scope) -> None:
+        self._records = runtime.bus.records
+        self._prefix = key(scope.tenant, "writing", scope.repository)
+
+    async def read(self, author: Author, contents: Iterable[str]) -> dict[str, Any]:
+        start = f"{self._prefix}.{author.id}."
+        found = await self._records.get_many([start + content for content in contents])
+        return {name.removeprefix(start): _decoded(value) for name, value in found.items()}
+
+    async def write(self, author: Author, answers: Mapping[str, Any]) -> None:
+        start = f"{self._prefix}.{author.id}."
+        if answers:
+            await self._records.put_many({start + c: _encoded(a) for c, a in answers.items()})
+
+    async def authors(self) -> list[Author]:
+        """Who has described the repository, the latest first. It takes no server to know."""
+        record = await self._records.get(f"{self._prefix}.authors")
+        return [Author(*each) for each in _decoded(record.value)] if record else []
+
+    async def introduce(self, author: Author) -> Sequence[Author]:
+        authors = list(dict.fromkeys([author, *await self.authors()]))[:AUTHORS_KEPT]
+        await self._records.put(f"{self._prefix}.authors", _encoded(authors))
+        return authors
+
+    async def delete(self) -> None:
+        await self._records.delete_under(self._prefix)
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps({"format": FORMAT, "value": value}).encode()
+
+
+def _decoded(data: bytes) -> Any:
+    stored = json.loads(data)
+    if stored["format"] > FORMAT:
+        message = "The stored descriptions were written by a newer Rootward; upgrade to read them."
+        raise RootwardError(Code.NOT_READY, message, "newer_format")
+    return stored["value"]

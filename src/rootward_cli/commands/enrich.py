@@ -1,0 +1,150 @@
+"""`rootward enrich`, and what other commands use of it."""
+
+import sys
+
+import click
+
+from rootward.errors import RootwardError
+from rootward.v1.common_pb2 import Scope, Usage
+from rootward.v1.inference_pb2 import EnrichRequest, EnrichResult, GetModelRequest, ListTagsRequest
+from rootward_cli.output import note, print_json, printable, progress_bar
+from rootward_cli.session import Session, command
+
+_FAILURES_SHOWN = 10
+_TOKENS = click.IntRange(0, 10**15)
+
+
+@command()
+@click.option("--estimate", is_flag=True, help="Say what the chat model would take, and stop.")
+@click.option("--max-tokens", type=click.IntRange(1, 10**15), metavar="N", help="Spend at most N.")
+@click.option("--yes", "-y", is_flag=True, help="Don't ask before a large job.")
+@click.option("--without-chat", is_flag=True, help="Use names, signatures and docstrings alone.")
+@click.option("--everything", is_flag=True, help="Include tests and variables.")
+@click.option("--list-tags", is_flag=True, help="List the role tags, and stop.")
+async def enrich(
+    session: Session,
+    estimate: bool,
+    max_tokens: int | None,
+    yes: bool,
+    without_chat: bool,
+    everything: bool,
+    list_tags: bool,
+) -> int:
+    """Describe, tag and embed the code, for search by meaning.
+
+    A chat model, if one is set, describes the most useful symbols first. Its work is kept, so an
+    interrupted run goes on where it stopped, and after an edit only what changed is sent.
+    """
+    if list_tags:
+        await _list_tags(session)
+        return 0
+    if estimate:
+        # Without a chat model there is nothing to estimate, and this says how to set one.
+        await session.services.inference.get_model(GetModelRequest())
+    request = EnrichRequest(
+        scope=await session.scope(),
+        without_chat=without_chat,
+        max_tokens=max_tokens or 0,
+        everything=everything,
+        stop_above=0 if estimate else None,
+    )
+    agreed = estimate or yes or max_tokens
+    result = await (_run if agreed else _run_if_agreed)(session, request)
+    if session.as_json:
+        print_json(result)
+    else:
+        for line in _summary(result) or ["Everything is enriched already."]:
+            click.echo(printable(line))
+    return 1 if result.failed else 0
+
+
+async def enrich_snapshot(session: Session, scope: Scope) -> EnrichResult:
+    """Enrich as `index` does: a fault of the chat model is a note, since the index is ready."""
+    try:
+        result = await _run_if_agreed(session, EnrichRequest(scope=scope))
+    except RootwardError as error:
+        if not error.reason.startswith("model_"):
+            raise
+        result = EnrichResult(notes=[f"The chat model's descriptions must wait. {error.message}"])
+        note(result.notes[0])
+    for line in _summary(result):
+        note(line)
+    return result
+
+
+async def catch_up(session: Session, scope: Scope) -> None:
+    """Bring meanings up to date before a query, without the chat model."""
+    await _run(session, EnrichRequest(scope=scope, catch_up=True))
+
+
+async def _run_if_agreed(session: Session, request: EnrichRequest) -> EnrichResult:
+    request.stop_above = session.settings.enrich.ask_above
+    first = await _run(session, request)
+    if not (first.stopped and sys.stdin.isatty() and sys.stderr.isatty()):
+        return first
+    note(_outlook(first))
+    whole = first.estimate.prompt_tokens + first.estimate.completion_tokens
+    question = "Tokens to spend, on the most useful symbols first (0 for none)"
+    cap = click.prompt(question, default=whole, type=_TOKENS, err=True)
+    if not cap:
+        return first
+    request.ClearField("stop_above")
+    request.max_tokens = 0 if cap == whole else cap
+    result = await _run(session, request, quietly=True)
+    result.derived += first.derived
+    result.embedded += first.embedded
+    return result
+
+
+async def _run(session: Session, request: EnrichRequest, quietly: bool = False) -> EnrichResult:
+    result = EnrichResult()
+    with progress_bar() as show:
+        async for step in session.services.inference.enrich(request):
+            if step.HasField("progress"):
+                show(step.progress)
+            result.MergeFrom(step.result)
+    for text in () if quietly else result.notes:
+        note(text)
+    return result
+
+
+async def _list_tags(session: Session) -> None:
+    listed = await session.services.inference.list_tags(ListTagsRequest())
+    if session.as_json:
+        print_json(listed)
+        return
+    width = max(len(tag.name) for tag in listed.tags)
+    for tag in listed.tags:
+        click.echo(printable(f"{tag.name:{width}}  {tag.about}"))
+
+
+def _summary(result: EnrichResult) -> list[str]:
+    lines = []
+    if result.derived:
+        lines.append(f"Described {_symbols(result.derived)} from names, signatures and docstrings.")
+    if result.described:
+        lines.append(
+            f"{result.model} described {_symbols(result.described)}: {_cost(result.usage)}."
+        )
+    if result.embedded:
+        lines.append(f"Embedded {result.embedded:,} descriptions.")
+    lines += [
+        f"No description of {f.symbol_id}: {f.reason}" for f in result.failed[:_FAILURES_SHOWN]
+    ]
+    if result.remaining:
+        lines.append(f"{_outlook(result)} Run `rootward enrich` with --yes or --max-tokens N.")
+    return lines
+
+
+def _outlook(result: EnrichResult) -> str:
+    waiting = _symbols(result.remaining)
+    return f"{result.model} has yet to describe {waiting}: about {_cost(result.estimate)}."
+
+
+def _symbols(count: int) -> str:
+    return f"{count:,} symbol{'' if count == 1 else 's'}"
+
+
+def _cost(usage: Usage) -> str:
+    tokens = f"{usage.prompt_tokens + usage.completion_tokens:,} tokens"
+    return f"{tokens}, costing {usage.cost:,.2f}" if usage.cost else tokens
