@@ -4,7 +4,10 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rootward.errors import Code, RootwardError
-from rootward.v1.common_pb2 import Scope, Symbol
+from rootward.v1.common_pb2 import EDGE_KIND_CONTAINS, Scope, Snapshot, Symbol
+from rootward.v1.graph_pb2 import DIRECTION_OUT
+from rootward_graph.kinds import CALLABLES
+from rootward_graph.limits import MOST_SYMBOLS
 from rootward_graph.stores import Follow, GraphStore, Link, SymbolFilter
 from rootward_graph.texts import Texts
 
@@ -22,9 +25,13 @@ def source_first(symbol: Symbol) -> tuple[object, ...]:
 
 @dataclass(frozen=True)
 class Graph:
-    scope: Scope
+    snapshot: Snapshot
     store: GraphStore
     texts: Texts
+
+    @property
+    def scope(self) -> Scope:
+        return self.snapshot.scope
 
     async def symbols(self, wanted: SymbolFilter) -> list[Symbol]:
         return sorted(await self.store.symbols(self.scope, wanted), key=by_place)
@@ -40,6 +47,17 @@ class Graph:
             return []
         return sorted(await self.store.links(self.scope, follow, sources=sources, targets=targets))
 
+    async def members(self, symbols: Iterable[Symbol]) -> list[str]:
+        """The ids of all that lies in those of the symbols that are classes, files or packages."""
+        wholes = [symbol.id for symbol in symbols if symbol.kind not in CALLABLES]
+        if not wholes:
+            return []
+        contains = Follow([EDGE_KIND_CONTAINS])
+        levels = await self.store.reach(
+            self.scope, wholes, DIRECTION_OUT, contains, MOST_SYMBOLS, MOST_SYMBOLS
+        )
+        return [member for level in levels for member in level]
+
     async def scan_symbols(self, wanted: SymbolFilter) -> AsyncIterator[list[Symbol]]:
         """A few files at a time, so that memory does not grow with the repository."""
         if wanted.ids or wanted.names:
@@ -49,13 +67,18 @@ class Graph:
             yield await self.symbols(replace(wanted, paths=paths))
 
     async def scan_links(
-        self, follow: Follow, sources: Sequence[str] = (), targets: Sequence[str] = ()
+        self,
+        follow: Follow,
+        *,
+        sources: Sequence[str] = (),
+        targets: Sequence[str] = (),
+        paths: Sequence[str] | None = None,
     ) -> AsyncIterator[list[Link]]:
         if sources or targets:
             yield await self.links(follow, sources=sources, targets=targets)
             return
-        for paths in _pages(await self.paths()):
-            yield sorted(await self.store.links(self.scope, follow, paths=paths))
+        for page in _pages(await self.paths() if paths is None else paths):
+            yield sorted(await self.store.links(self.scope, follow, paths=page))
 
     async def paths(self) -> list[str]:
         return [unit.path for unit in await self.store.units(self.scope)]

@@ -9,7 +9,7 @@ from rootward.v1.common_pb2 import (
     EdgeKind,
     Symbol,
 )
-from rootward.v1.graph_pb2 import DIRECTION_IN, DIRECTION_OUT, GetImpactResponse, Reached
+from rootward.v1.graph_pb2 import DIRECTION_IN, GetImpactResponse, Reached
 from rootward_graph.graph import Graph
 from rootward_graph.kinds import CALLABLES, TRIGGERS
 from rootward_graph.limits import MOST_SYMBOLS, fitting
@@ -30,7 +30,6 @@ _USES = Follow(
 )
 _MODULES = (SYMBOL_KIND_FILE, SYMBOL_KIND_PACKAGE, SYMBOL_KIND_DEPENDENCY)
 _IMPORTS = Follow((EdgeKind.EDGE_KIND_IMPORTS,))
-_CONTAINS = Follow((EdgeKind.EDGE_KIND_CONTAINS,))
 
 
 async def impact(
@@ -38,11 +37,7 @@ async def impact(
 ) -> GetImpactResponse:
     """A symbol that is `named` changes with all its members, and one that is `edited` alone."""
     changed = {symbol.id: symbol for symbol in (*named, *edited)}
-    wholes = [symbol.id for symbol in named if symbol.kind not in CALLABLES]
-    members = await graph.store.reach(
-        graph.scope, wholes, DIRECTION_OUT, _CONTAINS, MOST_SYMBOLS, MOST_SYMBOLS
-    )
-    starts = [*changed, *(member for level in members for member in level if member not in changed)]
+    starts = list(dict.fromkeys([*changed, *await graph.members(named)]))
     users = await walk(graph, starts, DIRECTION_IN, _USES, depth, MOST_SYMBOLS)
     # Importers count for one step only: nearly every file imports every other in the end.
     modules = [s.id for s in changed.values() if s.kind in _MODULES]

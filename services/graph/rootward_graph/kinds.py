@@ -1,7 +1,8 @@
 """Groups of kinds that several queries treat alike."""
 
-from rootward.v1.common_pb2 import Symbol, SymbolKind
+from rootward.v1.common_pb2 import EdgeKind, Symbol, SymbolKind
 
+RUNS = (EdgeKind.EDGE_KIND_CALLS, EdgeKind.EDGE_KIND_INSTANTIATES)
 CALLABLES = (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD)
 TRIGGERS = (
     SymbolKind.SYMBOL_KIND_ENDPOINT,

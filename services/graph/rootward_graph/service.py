@@ -8,11 +8,17 @@ from rootward.telemetry import Telemetry
 from rootward.v1 import graph_pb2 as api
 from rootward.v1.common_pb2 import Scope, Unit
 from rootward_graph import traversal
+from rootward_graph.clusters import open_cluster
+from rootward_graph.derived import Derived
+from rootward_graph.entry_points import entry_points
 from rootward_graph.graph import Graph
 from rootward_graph.history import History
 from rootward_graph.impact import DEFAULT_DEPTH, impact
-from rootward_graph.limits import limit_of
+from rootward_graph.kinds import RUNS
+from rootward_graph.limits import fitting, limit_of
 from rootward_graph.naming import NAME_LIMIT, closest, find_symbol
+from rootward_graph.origins import origins
+from rootward_graph.paths import shortest_path
 from rootward_graph.pieces import edge_of
 from rootward_graph.stores import Follow, GraphStore, SymbolFilter
 from rootward_graph.texts import Texts
@@ -26,9 +32,10 @@ class GraphService:
         self._texts = texts
         self._history = history
         self._telemetry = telemetry
+        self._derived = Derived()
 
     async def _graph(self, scope: Scope) -> Graph:
-        return Graph((await self._history.find(scope)).scope, self._store, self._texts)
+        return Graph(await self._history.find(scope), self._store, self._texts)
 
     async def begin_snapshot(self, request: api.BeginSnapshotRequest) -> api.BeginSnapshotResponse:
         scope, draft = await self._history.begin(request.scope)
@@ -55,6 +62,7 @@ class GraphService:
 
     async def delete_graph(self, request: api.DeleteGraphRequest) -> api.DeleteGraphResponse:
         await self._history.delete(request.scope)
+        self._derived.forget(request.scope)
         return api.DeleteGraphResponse()
 
     async def get_snapshot(self, request: api.GetSnapshotRequest) -> api.GetSnapshotResponse:
@@ -94,7 +102,9 @@ class GraphService:
     ) -> AsyncIterator[api.ListEdgesResponse]:
         graph = await self._graph(request.scope)
         follow = Follow(request.kinds, request.include_guesses)
-        async for links in graph.scan_links(follow, request.sources, request.targets):
+        async for links in graph.scan_links(
+            follow, sources=request.sources, targets=request.targets
+        ):
             for batch in batches(map(edge_of, links)):
                 yield api.ListEdgesResponse(edges=batch)
 
@@ -123,6 +133,38 @@ class GraphService:
         follow = Follow(request.kinds, request.include_guesses)
         return await traversal.traverse(
             graph, start, request.direction, follow, request.depth, limit_of(request.limit)
+        )
+
+    async def find_path(self, request: api.FindPathRequest) -> api.FindPathResponse:
+        graph = await self._graph(request.scope)
+        source = await find_symbol(graph, request.source)
+        target = await find_symbol(graph, request.target)
+        direction = api.DIRECTION_UNSPECIFIED if request.undirected else api.DIRECTION_OUT
+        follow = Follow(request.kinds or RUNS, request.include_guesses)
+        return await shortest_path(graph, source, target, direction, follow)
+
+    async def get_origins(self, request: api.GetOriginsRequest) -> api.GetOriginsResponse:
+        graph = await self._graph(request.scope)
+        function = await find_symbol(graph, request.symbol)
+        limit = limit_of(request.limit)
+        return await origins(
+            graph, function, request.parameter, request.include_guesses, request.depth, limit
+        )
+
+    async def list_entry_points(
+        self, request: api.ListEntryPointsRequest
+    ) -> api.ListEntryPointsResponse:
+        limit, graph = limit_of(request.limit), await self._graph(request.scope)
+        found = await self._derived.get(graph, entry_points)
+        found = [e for e in found if not request.kinds or e.symbol.kind in request.kinds]
+        page = fitting(found[request.offset : request.offset + limit], 3)
+        more = request.offset + len(page) < len(found)
+        return api.ListEntryPointsResponse(entry_points=page, total=len(found), truncated=more)
+
+    async def get_clusters(self, request: api.GetClustersRequest) -> api.GetClustersResponse:
+        limit, graph = limit_of(request.limit), await self._graph(request.scope)
+        return await open_cluster(
+            graph, self._derived, request.cluster, request.include_tests, limit
         )
 
     async def get_impact(self, request: api.GetImpactRequest) -> api.GetImpactResponse:

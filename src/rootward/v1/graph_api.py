@@ -6,7 +6,7 @@ from rootward.v1 import graph_pb2 as pb
 
 
 class GraphService(Protocol):
-    """Stores snapshots of symbols and edges, and answers questions about them. Wherever a request has a `symbol`, it takes an id or any name that fits only one symbol; an ambiguous name is refused with its candidates."""
+    """Stores snapshots of symbols and edges, and answers questions about them. Wherever a request names a symbol, it takes an id, `path:line`, or any name that fits only one symbol; an ambiguous name is refused with its candidates. A `limit` is at most 10,000."""
 
     async def begin_snapshot(self, request: pb.BeginSnapshotRequest, /) -> pb.BeginSnapshotResponse:
         """Opens the next snapshot of a line as a draft, and discards any earlier draft."""
@@ -49,6 +49,18 @@ class GraphService(Protocol):
 
     async def traverse(self, request: pb.TraverseRequest, /) -> pb.TraverseResponse:
         """Follows edges from a symbol, breadth first."""
+
+    async def find_path(self, request: pb.FindPathRequest, /) -> pb.FindPathResponse:
+        """Finds a shortest path from one symbol to another."""
+
+    async def get_origins(self, request: pb.GetOriginsRequest, /) -> pb.GetOriginsResponse:
+        """Traces the values that reach a function's parameters back through its callers."""
+
+    async def list_entry_points(self, request: pb.ListEntryPointsRequest, /) -> pb.ListEntryPointsResponse:
+        """Lists where running starts: endpoints, commands, handlers, jobs, and what nothing calls."""
+
+    async def get_clusters(self, request: pb.GetClustersRequest, /) -> pb.GetClustersResponse:
+        """Opens one level of the map of the code: clusters of files, then files, then definitions."""
 
     async def get_impact(self, request: pb.GetImpactRequest, /) -> pb.GetImpactResponse:
         """Finds the callers, endpoints and tests that a change can affect."""

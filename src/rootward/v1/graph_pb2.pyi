@@ -833,6 +833,445 @@ class TraverseResponse(_message.Message):
 Global___TraverseResponse: _TypeAlias = TraverseResponse  # noqa: Y015
 
 @_typing.final
+class FindPathRequest(_message.Message):
+    """Names the two ends. A class or a file also stands for its members."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    INCLUDE_GUESSES_FIELD_NUMBER: _builtins.int
+    UNDIRECTED_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    target: _builtins.str
+    include_guesses: _builtins.bool
+    undirected: _builtins.bool
+    """Also follow edges backwards."""
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.EdgeKind.ValueType]:
+        """Empty means `calls` and `instantiates`."""
+
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        source: _builtins.str = ...,
+        target: _builtins.str = ...,
+        kinds: _abc.Iterable[_common_pb2.EdgeKind.ValueType] | None = ...,
+        include_guesses: _builtins.bool = ...,
+        undirected: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include_guesses", b"include_guesses", "kinds", b"kinds", "scope", b"scope", "source", b"source", "target", b"target", "undirected", b"undirected"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindPathRequest: _TypeAlias = FindPathRequest  # noqa: Y015
+
+@_typing.final
+class FindPathResponse(_message.Message):
+    """A shortest path."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    truncated: _builtins.bool
+    """Whether the search gave up, so that there may be a path although none was found."""
+    @_builtins.property
+    def source(self) -> _common_pb2.Symbol: ...
+    @_builtins.property
+    def target(self) -> _common_pb2.Symbol: ...
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reached]:
+        """From the source to the target, both included. Empty if no path was found."""
+
+    def __init__(
+        self,
+        *,
+        source: _common_pb2.Symbol | None = ...,
+        target: _common_pb2.Symbol | None = ...,
+        steps: _abc.Iterable[Global___Reached] | None = ...,
+        truncated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source", "target", b"target"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["source", b"source", "steps", b"steps", "target", b"target", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindPathResponse: _TypeAlias = FindPathResponse  # noqa: Y015
+
+@_typing.final
+class GetOriginsRequest(_message.Message):
+    """Names a function, and how far back to look."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    PARAMETER_FIELD_NUMBER: _builtins.int
+    INCLUDE_GUESSES_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    parameter: _builtins.str
+    """Empty means every parameter."""
+    include_guesses: _builtins.bool
+    depth: _builtins.int
+    """The most calls that a value is followed through. Zero means any number."""
+    limit: _builtins.int
+    """The most arguments to return. Zero means the default."""
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        symbol: _builtins.str = ...,
+        parameter: _builtins.str = ...,
+        include_guesses: _builtins.bool = ...,
+        depth: _builtins.int = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "include_guesses", b"include_guesses", "limit", b"limit", "parameter", b"parameter", "scope", b"scope", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOriginsRequest: _TypeAlias = GetOriginsRequest  # noqa: Y015
+
+@_typing.final
+class Argument(_message.Message):
+    """A value that one call passes to one parameter."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLER_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    CALLEE_FIELD_NUMBER: _builtins.int
+    FLOW_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    WRITERS_FIELD_NUMBER: _builtins.int
+    line: _builtins.int
+    """The line of the call, in the caller's file."""
+    callee: _builtins.str
+    """The id of the function that is called."""
+    confidence: _common_pb2.Confidence.ValueType
+    depth: _builtins.int
+    """One for a call of the function asked about."""
+    @_builtins.property
+    def caller(self) -> _common_pb2.Symbol: ...
+    @_builtins.property
+    def flow(self) -> _common_pb2.Flow:
+        """If its origin is a parameter, the arguments with this caller for a callee continue the trace."""
+
+    @_builtins.property
+    def writers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """If the value is a variable: the ids of the first few symbols that write it."""
+
+    def __init__(
+        self,
+        *,
+        caller: _common_pb2.Symbol | None = ...,
+        line: _builtins.int = ...,
+        callee: _builtins.str = ...,
+        flow: _common_pb2.Flow | None = ...,
+        confidence: _common_pb2.Confidence.ValueType = ...,
+        depth: _builtins.int = ...,
+        writers: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["caller", b"caller", "flow", b"flow"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["callee", b"callee", "caller", b"caller", "confidence", b"confidence", "depth", b"depth", "flow", b"flow", "line", b"line", "writers", b"writers"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Argument: _TypeAlias = Argument  # noqa: Y015
+
+@_typing.final
+class GetOriginsResponse(_message.Message):
+    """The arguments, nearest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    ARGUMENTS_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    DEEPER_FIELD_NUMBER: _builtins.int
+    truncated: _builtins.bool
+    """Whether the limit left arguments out."""
+    deeper: _builtins.bool
+    """Whether there is more beyond the depth asked for."""
+    @_builtins.property
+    def symbol(self) -> _common_pb2.Symbol:
+        """The function asked about."""
+
+    @_builtins.property
+    def arguments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Argument]: ...
+    def __init__(
+        self,
+        *,
+        symbol: _common_pb2.Symbol | None = ...,
+        arguments: _abc.Iterable[Global___Argument] | None = ...,
+        truncated: _builtins.bool = ...,
+        deeper: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["symbol", b"symbol"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "deeper", b"deeper", "symbol", b"symbol", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetOriginsResponse: _TypeAlias = GetOriginsResponse  # noqa: Y015
+
+@_typing.final
+class ListEntryPointsRequest(_message.Message):
+    """Chooses entry points. Tests are never among them, and calls from tests don't count."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    limit: _builtins.int
+    """Zero means the default."""
+    offset: _builtins.int
+    """How many to pass over, for paging."""
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.SymbolKind.ValueType]:
+        """Empty means every kind."""
+
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        kinds: _abc.Iterable[_common_pb2.SymbolKind.ValueType] | None = ...,
+        limit: _builtins.int = ...,
+        offset: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kinds", b"kinds", "limit", b"limit", "offset", b"offset", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEntryPointsRequest: _TypeAlias = ListEntryPointsRequest  # noqa: Y015
+
+@_typing.final
+class EntryPoint(_message.Message):
+    """A place where running starts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    SERVED_BY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def symbol(self) -> _common_pb2.Symbol: ...
+    @_builtins.property
+    def served_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For an endpoint, command, handler or job: the ids of what serves it."""
+
+    def __init__(
+        self,
+        *,
+        symbol: _common_pb2.Symbol | None = ...,
+        served_by: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["symbol", b"symbol"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["served_by", b"served_by", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EntryPoint: _TypeAlias = EntryPoint  # noqa: Y015
+
+@_typing.final
+class ListEntryPointsResponse(_message.Message):
+    """Endpoints, commands, handlers and jobs; then scripts, functions and methods, the busiest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENTRY_POINTS_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """How many there are, of the kinds asked for."""
+    truncated: _builtins.bool
+    """Whether more follow."""
+    @_builtins.property
+    def entry_points(self) -> _containers.RepeatedCompositeFieldContainer[Global___EntryPoint]: ...
+    def __init__(
+        self,
+        *,
+        entry_points: _abc.Iterable[Global___EntryPoint] | None = ...,
+        total: _builtins.int = ...,
+        truncated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["entry_points", b"entry_points", "total", b"total", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEntryPointsResponse: _TypeAlias = ListEntryPointsResponse  # noqa: Y015
+
+@_typing.final
+class GetClustersRequest(_message.Message):
+    """Names the cluster to open."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SCOPE_FIELD_NUMBER: _builtins.int
+    CLUSTER_FIELD_NUMBER: _builtins.int
+    INCLUDE_TESTS_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    cluster: _builtins.str
+    """A `Cluster.id`. Empty means the whole repository."""
+    include_tests: _builtins.bool
+    limit: _builtins.int
+    """The most clusters to return. Zero means the default."""
+    @_builtins.property
+    def scope(self) -> _common_pb2.Scope: ...
+    def __init__(
+        self,
+        *,
+        scope: _common_pb2.Scope | None = ...,
+        cluster: _builtins.str = ...,
+        include_tests: _builtins.bool = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cluster", b"cluster", "include_tests", b"include_tests", "limit", b"limit", "scope", b"scope"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetClustersRequest: _TypeAlias = GetClustersRequest  # noqa: Y015
+
+@_typing.final
+class Cluster(_message.Message):
+    """A node of the map: files that depend mostly on each other, or one file, or one definition."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    CENTRAL_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    HAS_PARTS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """For several files, a position such as `3.1` that holds for this snapshot; else a symbol's id."""
+    name: _builtins.str
+    """For several files, the folders that hold most of them."""
+    files: _builtins.int
+    """How many files it has."""
+    has_parts: _builtins.bool
+    """Whether opening it shows anything."""
+    @_builtins.property
+    def central(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The paths of its best connected files, if it has several."""
+
+    @_builtins.property
+    def symbol(self) -> _common_pb2.Symbol:
+        """Set for one file or one definition. `GetNeighbours` leads on from it."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        files: _builtins.int = ...,
+        central: _abc.Iterable[_builtins.str] | None = ...,
+        symbol: _common_pb2.Symbol | None = ...,
+        has_parts: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["symbol", b"symbol"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["central", b"central", "files", b"files", "has_parts", b"has_parts", "id", b"id", "name", b"name", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cluster: _TypeAlias = Cluster  # noqa: Y015
+
+@_typing.final
+class Dependency(_message.Message):
+    """That one cluster uses another."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TARGET_FIELD_NUMBER: _builtins.int
+    WEIGHT_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    """Ids of clusters."""
+    target: _builtins.str
+    weight: _builtins.int
+    """How many pairs of symbols it stands for."""
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        target: _builtins.str = ...,
+        weight: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["source", b"source", "target", b"target", "weight", b"weight"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Dependency: _TypeAlias = Dependency  # noqa: Y015
+
+@_typing.final
+class GetClustersResponse(_message.Message):
+    """The parts of the cluster that was opened, largest first, or in a file by line."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CLUSTERS_FIELD_NUMBER: _builtins.int
+    DEPENDENCIES_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    TRUNCATED_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """How many parts there are, which is more than `clusters` holds if `truncated`."""
+    truncated: _builtins.bool
+    @_builtins.property
+    def clusters(self) -> _containers.RepeatedCompositeFieldContainer[Global___Cluster]: ...
+    @_builtins.property
+    def dependencies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Dependency]:
+        """Among `clusters`, heaviest first."""
+
+    def __init__(
+        self,
+        *,
+        clusters: _abc.Iterable[Global___Cluster] | None = ...,
+        dependencies: _abc.Iterable[Global___Dependency] | None = ...,
+        total: _builtins.int = ...,
+        truncated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clusters", b"clusters", "dependencies", b"dependencies", "total", b"total", "truncated", b"truncated"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetClustersResponse: _TypeAlias = GetClustersResponse  # noqa: Y015
+
+@_typing.final
 class GetImpactRequest(_message.Message):
     """A change: symbols, a diff, or both."""
 

@@ -1,0 +1,123 @@
+"""The map of the code, one level at a time: clusters of files, files, and definitions."""
+
+import asyncio
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import SYMBOL_KIND_FILE, EdgeKind, Symbol
+from rootward.v1.graph_pb2 import Cluster, Dependency, GetClustersResponse
+from rootward_graph.communities import FileMap, name_of
+from rootward_graph.derived import Derived
+from rootward_graph.graph import Graph, by_place
+from rootward_graph.limits import fitting
+from rootward_graph.naming import find_symbol
+from rootward_graph.stores import Follow, SymbolFilter
+
+_POSITION = re.compile(r"\d{1,9}(\.\d{1,9}){0,50}")
+_CONTAINS = Follow([EdgeKind.EDGE_KIND_CONTAINS])
+_DEPENDS = Follow(
+    [
+        EdgeKind.EDGE_KIND_IMPORTS,
+        EdgeKind.EDGE_KIND_CALLS,
+        EdgeKind.EDGE_KIND_INSTANTIATES,
+        EdgeKind.EDGE_KIND_INHERITS,
+        EdgeKind.EDGE_KIND_IMPLEMENTS,
+        EdgeKind.EDGE_KIND_REFERENCES,
+    ]
+)
+_Weights = Iterable[tuple[tuple[str, str], int]]
+
+
+async def open_cluster(
+    graph: Graph, derived: Derived, cluster: str, include_tests: bool, limit: int
+) -> GetClustersResponse:
+    if cluster and not _POSITION.fullmatch(cluster):
+        return await _open_symbol(graph, await find_symbol(graph, cluster), limit)
+    files = await derived.get(graph, _map_files, include_tests)
+    groups = await asyncio.to_thread(_descend, files, cluster)
+    alone = await graph.by_id(group[0] for group in groups[:limit] if len(group) == 1)
+    singles = await _single(graph, alone.values())
+    clusters = [
+        singles[group[0]]
+        if len(group) == 1
+        else Cluster(
+            id=f"{cluster}.{position}".lstrip("."),
+            name=name_of(group),
+            files=len(group),
+            central=group[:3],
+            has_parts=True,
+        )
+        for position, group in enumerate(groups[:limit], 1)
+    ]
+    owners = {path: c.id for c, group in zip(clusters, groups, strict=False) for path in group}
+    return _response(clusters, len(groups), owners, files.weights.items())
+
+
+async def _map_files(graph: Graph, include_tests: bool) -> FileMap:
+    files = await graph.symbols(
+        SymbolFilter(kinds=[SYMBOL_KIND_FILE], exclude_tests=not include_tests)
+    )
+    paths = [file.path for file in files if file.language]
+    weights = Counter[tuple[str, str]]()
+    async for links in graph.scan_links(_DEPENDS, paths=paths):
+        for source, target in {(link.source, link.target) for link in links}:
+            weights[source.partition("::")[0], target.partition("::")[0]] += 1
+    return FileMap(paths, {ends: weight for ends, weight in weights.items() if ends[0] != ends[1]})
+
+
+def _descend(files: FileMap, cluster: str) -> list[list[str]]:
+    groups = files.divide(files.paths)
+    for position in map(int, filter(None, cluster.split("."))):
+        if not 1 <= position <= len(groups) or len(groups[position - 1]) == 1:
+            message = f"There is no cluster {cluster}; list the clusters again for their ids."
+            raise RootwardError(Code.NOT_FOUND, message)
+        groups = files.divide(groups[position - 1])
+    return groups
+
+
+async def _open_symbol(graph: Graph, whole: Symbol, limit: int) -> GetClustersResponse:
+    parts = await graph.by_id(
+        link.target for link in await graph.links(_CONTAINS, sources=[whole.id])
+    )
+    shown = sorted(parts.values(), key=by_place)[:limit]
+    owners = {part.id: part.id for part in shown}
+    inner = list(owners)
+    while links := await graph.links(_CONTAINS, sources=inner):
+        deeper = {link.target: owners[link.source] for link in links if link.target not in owners}
+        owners |= deeper
+        inner = list(deeper)
+    links = await graph.links(_DEPENDS, sources=list(owners), targets=list(owners))
+    pairs = dict.fromkeys(((link.source, link.target) for link in links), 1)
+    return _response(
+        list((await _single(graph, shown)).values()), len(parts), owners, pairs.items()
+    )
+
+
+async def _single(graph: Graph, symbols: Iterable[Symbol]) -> dict[str, Cluster]:
+    clusters = {
+        s.id: Cluster(id=s.id, name=s.name, files=int(s.kind == SYMBOL_KIND_FILE), symbol=s)
+        for s in symbols
+    }
+    for link in await graph.links(_CONTAINS, sources=list(clusters)):
+        clusters[link.source].has_parts = True
+    return clusters
+
+
+def _response(
+    clusters: Sequence[Cluster], total: int, owners: Mapping[str, str], weights: _Weights
+) -> GetClustersResponse:
+    shown = fitting(clusters, 2.5)
+    ids = {cluster.id for cluster in shown}
+    sums = Counter[tuple[str, str]]()
+    for (source, target), weight in weights:
+        ends = owners.get(source, ""), owners.get(target, "")
+        if ends[0] != ends[1] and ids.issuperset(ends):
+            sums[ends] += weight
+    heaviest = sorted(sums.items(), key=lambda item: (-item[1], item[0]))
+    dependencies = fitting((Dependency(source=a, target=b, weight=w) for (a, b), w in heaviest), 1)
+    cut = len(shown) < total or len(dependencies) < len(sums)
+    return GetClustersResponse(
+        clusters=shown, dependencies=dependencies, total=total, truncated=cut
+    )

@@ -1,0 +1,66 @@
+"""A shortest path between two symbols."""
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import EDGE_KIND_CONTAINS, Symbol
+from rootward.v1.graph_pb2 import DIRECTION_OUT, Direction, FindPathResponse, Reached
+from rootward_graph.graph import Graph
+from rootward_graph.pieces import edge_of
+from rootward_graph.stores import Follow, Link
+
+MOST_VISITED = 200_000
+LONGEST = 256
+
+
+async def shortest_path(
+    graph: Graph, source: Symbol, target: Symbol, direction: Direction.ValueType, follow: Follow
+) -> FindPathResponse:
+    if source.id == target.id:
+        raise RootwardError(Code.INVALID, f"Both ends are `{source.id}`; name two symbols.")
+    starts, goals = {source.id}, {target.id}
+    if EDGE_KIND_CONTAINS not in follow.kinds:
+        starts.update(await graph.members([source]))
+        goals.update(await graph.members([target]))
+        # Where one end lies inside the other, the outer one stands for the rest of itself.
+        starts, goals = (starts - goals, goals) if target.id in starts else (starts, goals - starts)
+
+    response = FindPathResponse(source=source, target=target)
+    # Most paths are short, and a search that goes further than it must reads most of the graph.
+    depth = 2
+    while True:
+        levels = await graph.store.reach(
+            graph.scope, sorted(starts), direction, follow, depth, MOST_VISITED
+        )
+        for at, level in enumerate(levels):
+            if goal := next((found for found in level if found in goals), None):
+                before = [sorted(starts), *levels[:at]]
+                response.steps.extend(await _trace(graph, before, goal, direction, follow))
+                return response
+        response.truncated = len(levels) == LONGEST or sum(map(len, levels)) == MOST_VISITED
+        if response.truncated or len(levels) < depth:
+            return response
+        depth *= 2
+
+
+async def _trace(
+    graph: Graph, levels: list[list[str]], goal: str, direction: Direction.ValueType, follow: Follow
+) -> list[Reached]:
+    """Walk back from the goal through the levels before it, by the surest edge each time."""
+    steps: list[tuple[str, Link | None]] = []
+    for level in reversed(levels):
+        order = {found: position for position, found in enumerate(level)}
+        ways = [(link.source, link) for link in await graph.links(follow, targets=[goal])]
+        if direction != DIRECTION_OUT:
+            ways += [(link.target, link) for link in await graph.links(follow, sources=[goal])]
+        *_, link, previous = min(
+            (link.confidence, order[end], link.kind, link, end)
+            for end, link in ways
+            if end in order
+        )
+        steps.append((goal, link))
+        goal = previous
+    steps.append((goal, None))
+    symbols = await graph.by_id(found for found, _ in steps)
+    return [
+        Reached(symbol=symbols[found], depth=depth, via=edge_of(link) if link else None)
+        for depth, (found, link) in enumerate(reversed(steps))
+    ]

@@ -1,0 +1,91 @@
+"""`impact`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from rootward.errors import Code, RootwardError
+from rootward.text import read_document
+from rootward.v1.graph_pb2 import GetImpactRequest, GetImpactResponse, Reached
+from rootward_cli.graph_views import options
+from rootward_cli.graph_views.mermaid import print_symbols
+from rootward_cli.graph_views.text import (
+    bold,
+    columns,
+    counted,
+    dim,
+    doubt,
+    note_cuts,
+    print_lines,
+    relation,
+    styled_id,
+)
+from rootward_cli.output import note, print_json
+from rootward_cli.session import Session, command
+
+DIFF_LIMIT = 3 << 20
+
+
+@command()
+@click.argument("symbols", metavar="[SYMBOL]...", nargs=-1)
+@click.option("--diff", metavar="FILE|-", help="A unified diff, applied already or not yet.")
+@options.depth(5, "How many uses to follow back.", most=100)
+@options.limit(200, "The most symbols in each list.")
+@options.mermaid
+async def impact(
+    session: Session,
+    symbols: Sequence[str],
+    diff: str | None,
+    depth: int,
+    limit: int,
+    mermaid: bool,
+) -> None:
+    """List the callers, endpoints and tests that a change can affect.
+
+    For what you have not committed yet: git diff HEAD | rootward impact --diff -
+    """
+    options.check_format(session, mermaid)
+    if not symbols and diff is None:
+        raise RootwardError(
+            Code.INVALID, "Nothing is said to change; name a symbol or give --diff."
+        )
+    source = sys.stdin.buffer if diff == "-" else Path(diff or "")
+    text = "" if diff is None else read_document(source, "diff", DIFF_LIMIT)
+    scope, names = await options.in_snapshot(session, *symbols)
+    request = GetImpactRequest(scope=scope, symbols=names, diff=text, depth=depth, limit=limit)
+    found = await session.services.graph.get_impact(request)
+    if session.as_json:
+        print_json(found)
+        return
+    if mermaid:
+        steps = [*found.callers, *found.endpoints, *found.tests]
+        print_symbols([*found.changed, *(s.symbol for s in steps)], [s.via for s in steps])
+    elif found.changed:
+        print_lines(_report(found))
+    else:
+        note("The diff changes no indexed code.")
+    if found.unknown_paths:
+        note(f"Not in the index, so not followed: {', '.join(found.unknown_paths)}.")
+    note_cuts(found.truncated, found.deeper)
+
+
+def _report(found: GetImpactResponse) -> Iterator[str]:
+    yield bold(f"changed ({len(found.changed):,})")
+    yield from (f"  {styled_id(symbol.id)}" for symbol in found.changed)
+    lists = {"callers": found.callers, "entry points": found.endpoints, "tests": found.tests}
+    for heading, steps in lists.items():
+        files = len({step.symbol.path for step in steps})
+        size = f"{len(steps):,} in {counted(files, 'file')}" if steps else "none found"
+        yield from ("", bold(f"{heading} ({size})"))
+        yield from (f"  {columns(styled_id(step.symbol.id), *_reason(step))}" for step in steps)
+
+
+def _reason(step: Reached) -> list[str]:
+    if not step.depth:
+        return [dim("changed")]
+    used = step.via.target.partition("::")[2] or step.via.target
+    distance = f"{step.depth} steps away" if step.depth > 1 else ""
+    parts = f"{relation(step.via.kind, True)} {used}", distance, doubt(step.via.confidence)
+    return [dim(part) for part in parts]
