@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from rootward.v1.common_pb2 import Symbol, SymbolKind, Unit
 from rootward_vector.stores import Document, Shelf
@@ -9,6 +10,8 @@ from rootward_vector.words import spaced
 
 FUNCTIONS = (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD)
 TYPES = (SymbolKind.SYMBOL_KIND_CLASS, SymbolKind.SYMBOL_KIND_INTERFACE)
+FILE = SymbolKind.SYMBOL_KIND_FILE
+_HOLDERS = frozenset(FUNCTIONS + TYPES)
 
 # The most bytes whose words are indexed.
 _OF_FILE = 1 << 20
@@ -24,23 +27,22 @@ def documents_of(unit: Unit) -> Iterator[Document]:
     data = unit.text.encode()
     lines = data.split(b"\n")
     stem = unit.path.rpartition(".")[0] or unit.path
-    place = spaced(stem)
+    place = cache(lambda parent: spaced(f"{stem} {parent.partition('::')[2][-_LONG_LINE:]}"))
     members: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for symbol in unit.symbols:
-        if symbol.kind in FUNCTIONS or symbol.kind in TYPES:
+        if symbol.kind in _HOLDERS:
             members[symbol.parent].append((symbol.start_line, symbol.end_line))
 
     for symbol in unit.symbols:
-        kind, shelf, name, around = symbol.kind, _shelf_of(symbol), symbol.name, ""
-        if kind == SymbolKind.SYMBOL_KIND_FILE:
+        kind, shelf, name = symbol.kind, _shelf_of(symbol), symbol.name
+        if kind == FILE:
             name = stem.rpartition("/")[2]
             if shelf is Shelf.TESTS and symbol.language:
                 body = _own_text(symbol, lines, members[symbol.id], _OF_FILE)
             else:
                 body = data[: _OF_MACHINE_MADE if unit.path.endswith(_MACHINE_MADE) else _OF_FILE]
         else:
-            around = symbol.parent.partition("::")[2][-_LONG_LINE:]
-            limit = _OF_DEFINITION if kind in FUNCTIONS or kind in TYPES else _OF_OTHER
+            limit = _OF_DEFINITION if kind in _HOLDERS else _OF_OTHER
             body = _own_text(symbol, lines, members[symbol.id], limit) or symbol.signature.encode()
         yield Document(
             symbol.id,
@@ -50,7 +52,7 @@ def documents_of(unit: Unit) -> Iterator[Document]:
             shelf,
             # A name made of stop words, such as `where`, can still be looked up.
             spaced(name) or (f"{name.lower()} " if name.isalnum() else ""),
-            place + spaced(around),
+            place(symbol.parent),
             spaced(symbol.docstring),
             spaced(body),
         )
@@ -59,7 +61,7 @@ def documents_of(unit: Unit) -> Iterator[Document]:
 def _shelf_of(symbol: Symbol) -> Shelf:
     if symbol.is_test:
         return Shelf.TESTS
-    if symbol.kind == SymbolKind.SYMBOL_KIND_FILE:
+    if symbol.kind == FILE:
         return Shelf.FILES if symbol.language else Shelf.TEXTS
     return Shelf.DEFINITIONS if symbol.start_line else Shelf.TEXTS
 

@@ -32,6 +32,8 @@ STOP_WORDS = frozenset(_COMMON.split())
 
 def spaced(text: str | bytes) -> str:
     """The terms of a text, each followed by a space."""
+    if not text:
+        return ""
     data = text.encode(errors="replace") if isinstance(text, str) else text
     return "".join(map(_lexicon().__getitem__, data.translate(_SEPARATORS).split()))
 

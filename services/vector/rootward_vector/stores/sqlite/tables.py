@@ -17,11 +17,13 @@ KEPT_SNAPSHOTS = 200
 _SWEEP_AT = 20_000
 _OPEN = 1 << 40
 
+# A first index is written in dozens of batches, and merging them as they come is wasted work.
 _SHELVES = "".join(
     f"""
     CREATE VIRTUAL TABLE {shelf} USING fts5(
         {", ".join(FIELDS)}, content='', columnsize=0, tokenize='ascii');
-    INSERT INTO {shelf}({shelf}, rank) VALUES ('hashsize', 16000000), ('automerge', 16);
+    INSERT INTO {shelf}({shelf}, rank)
+        VALUES ('hashsize', 16000000), ('automerge', 0), ('crisismerge', 64);
     CREATE VIRTUAL TABLE {shelf}_terms USING fts5vocab({shelf}, instance);
     """
     for shelf in Shelf
