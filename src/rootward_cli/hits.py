@@ -1,4 +1,4 @@
-"""Printing ranked results."""
+"""What the commands that rank code share."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -6,13 +6,23 @@ from typing import Any
 import click
 
 from rootward.limits import MOST_HITS
+from rootward.v1.common_pb2 import Scope
 from rootward.v1.vector_pb2 import Hit
+from rootward_cli.commands.enrich import catch_up
 from rootward_cli.output import plain, printable, symbol_line
+from rootward_cli.session import Session
 
 LIMIT = click.IntRange(1, MOST_HITS)
 explain_option = click.option("--explain", is_flag=True, help="Show what each score is made of.")
 
 _WIDTH = 110
+
+
+async def enriched_scope(session: Session) -> Scope:
+    """The newest snapshot, in which what was just edited has its meanings too."""
+    scope = await session.scope()
+    await catch_up(session, scope)
+    return scope
 
 
 def hit_json(hit: Hit) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import click
 from rootward.v1.vector_pb2 import LocateRequest, LocateResponse
 from rootward_cli.hits import (
     LIMIT,
+    enriched_scope,
     explain_option,
     hit_json,
     print_hit,
@@ -27,7 +28,9 @@ async def locate(session: Session, issue: str, limit: int, rerank: bool, explain
     The report may be prose, code, logs and stack traces, of up to 1 MiB. No chat model is needed.
     """
     report = await read_report(session, issue)
-    request = LocateRequest(scope=await session.scope(), report=report, limit=limit, rerank=rerank)
+    request = LocateRequest(
+        scope=await enriched_scope(session), report=report, limit=limit, rerank=rerank
+    )
     found = await session.services.vector.locate(request)
     if session.as_json:
         symbols = [hit_json(hit) for hit in found.symbols]

@@ -8,7 +8,7 @@ from rootward.enums import value_of
 from rootward.limits import MOST_HITS
 from rootward.v1.common_pb2 import SymbolKind
 from rootward.v1.vector_pb2 import FindSimilarRequest, Hit, SearchRequest
-from rootward_cli.hits import LIMIT, explain_option, hit_json, print_hit
+from rootward_cli.hits import LIMIT, enriched_scope, explain_option, hit_json, print_hit
 from rootward_cli.output import note, print_json
 from rootward_cli.session import Session, command
 
@@ -54,7 +54,7 @@ async def search(
         near=near,
         tests=tests,
     )
-    request.scope.CopyFrom(await session.scope())
+    request.scope.CopyFrom(await enriched_scope(session))
     found = await session.services.vector.search(request)
     hits = list(found.hits)
     while everything and len(found.hits) == MOST_HITS:
@@ -72,7 +72,7 @@ async def search(
 async def similar(session: Session, symbol: str, limit: int, tests: bool, explain: bool) -> None:
     """Find code that follows the same pattern as a symbol."""
     request = FindSimilarRequest(
-        scope=await session.scope(), symbol=symbol, limit=limit, tests=tests
+        scope=await enriched_scope(session), symbol=symbol, limit=limit, tests=tests
     )
     found = await session.services.vector.find_similar(request)
     _show(session, found.hits, found.notes, reasons=True, explain=explain)
