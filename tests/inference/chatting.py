@@ -7,6 +7,7 @@ from rootward.config.loading import load_settings
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.inference_pb2 import SPEAKER_USER, ChatMessage, ChatRequest, ToolSchema
 from rootward_cli.wiring import open_runtime
+from tests.doubles.model import Raw
 
 _PARAMETERS = {"text": {"type": "string"}, "line": {"type": "integer"}, "all": {"type": "boolean"}}
 EDIT = ToolSchema(name="edit", parameters=json.dumps({"type": "object", "properties": _PARAMETERS}))
@@ -28,3 +29,13 @@ async def pieces(runtime, text="Hello", tenant="local", **fields):
 
 async def chat(runtime, text="Hello", **fields):
     return (await pieces(runtime, text, **fields))[-1].reply
+
+
+def counts(prompt, completion, **more):
+    return {"prompt_tokens": prompt, "completion_tokens": completion, **more}
+
+
+def events(*deltas):
+    """A stream of exactly these deltas."""
+    chunks = [json.dumps({"choices": [{"delta": delta}]}) for delta in deltas]
+    return Raw("".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]))

@@ -64,7 +64,8 @@ class Draft:
         index = part.get("index") or 0
         call = self._by_index.get(index)
         # Some servers give every call the same index, or none.
-        if call is None or (name and call.name and call_id != call.id):
+        another = call and ("index" not in part or call_id not in ("", call.id))
+        if call is None or (name and call.name and another):
             call = self._by_index[index] = DraftCall(id=call_id)
             self.calls.append(call)
         arguments = function.get("arguments") or ""

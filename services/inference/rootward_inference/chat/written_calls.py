@@ -15,16 +15,16 @@ Found = Iterator[tuple[re.Match[str], list[DraftCall]]]
 
 _FUNCTION = re.compile(
     r"(?:<tool_call>\s*+)?<function=([^>\n]{1,200})>(.*?)"
-    r"(</function>(?:\s*+</tool_call>)?|</tool_call>|\Z)",
+    r"(</function>(?:\s*+</tool_call>)?|(?<=[>\n])</tool_call>|\Z)",
     re.DOTALL,
 )
 _PARAMETER = re.compile(
     r"<parameter=([^>\n]{1,200})>\n?(.*?)\n?(?:</parameter>|(?=<parameter=)|\Z)", re.DOTALL
 )
-# A closing tag within a JSON string is an argument's text; it is told apart by what precedes it.
+# Strings are stepped over whole, since a tag within one is only an argument's text.
 _TAGGED = re.compile(
-    r"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)(.*?)"
-    r"((?<=[\n}\]\"`])</tool_call>|(?<=[}\]]) </tool_call>|(?<=\n)(?=<tool_call>)|\Z)",
+    r"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*+(?:[{\[]|```|\Z))"
+    r"""((?:"(?:[^"\\]++|\\.)*+"|\\.|(?!</?tool_call>).)*+)(</tool_call>|(?=<tool_call>)|\Z)""",
     re.DOTALL,
 )
 _FENCED = re.compile(

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.stack.llama import llama_server
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """The URL of llama.cpp serving SmolLM2."""
+    with llama_server(tmp_path_factory.mktemp("llama") / "log") as url:
+        yield url

@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+
+from rootward.errors import RootwardError
+from rootward.v1.inference_pb2 import EmbedRequest, GetModelRequest
+from rootward.v1.vector_pb2 import SearchRequest
+from tests.inference.chatting import chat, configured, pieces
+from tests.inference.enriching import DEFINITIONS, SHOP, authored, enrich
+from tests.repositories import index
+from tests.stack.llama import MINILM, WINDOW
+
+pytestmark = pytest.mark.stack
+
+
+@pytest.fixture
+async def served(environment, llama):
+    async with configured(environment, LLM_URL=llama, EMBED_FOLDER=MINILM) as runtime:
+        yield runtime
+
+
+async def vectors(runtime, *texts):
+    answer = await runtime.services.inference.embed(EmbedRequest(texts=texts))
+    return answer.model, [np.frombuffer(vector, "<f4") for vector in answer.vectors]
+
+
+async def test_llama_cpp_tells_its_model_and_window(served):
+    found = await served.services.inference.get_model(GetModelRequest())
+    assert (found.model, found.context_window, found.window_assumed) == ("smollm2", WINDOW, False)
+
+
+async def test_llama_cpp_streams_counts_and_cuts_off(served):
+    *streamed, last = await pieces(served, "Name the capital of France.", temperature=0)
+    assert "Paris" in last.reply.message.text == "".join(piece.text for piece in streamed)
+    assert not last.reply.cut_off
+    short = await chat(served, "Name the capital of France.", temperature=0, max_tokens=2)
+    assert (short.cut_off, short.usage.completion_tokens) == (True, 2)
+    assert short.usage.cached_tokens > 0
+
+
+async def test_llama_cpp_keeps_to_a_schema(served):
+    schema = {"type": "object", "properties": {"even": {"type": "boolean"}}, "required": ["even"]}
+    reply = await chat(served, "Is 4 even?", output_schema=json.dumps(schema), temperature=0)
+    assert json.loads(reply.message.text)["even"] in (True, False)
+
+
+async def test_llama_cpps_overflow_is_known(served):
+    with pytest.raises(RootwardError) as raised:
+        await chat(served, "word " * WINDOW * 2)
+    assert raised.value.reason == "context_overflow"
+
+
+@pytest.mark.timeout(1200)
+async def test_a_repository_is_enriched_by_real_models(served, repository):
+    scope = await index(served.services, repository(SHOP))
+    result = await enrich(served, scope)
+    # The model is weak, so a few symbols may defeat it; each of those must be reported.
+    failed = {each.symbol_id for each in result.failed}
+    assert await authored(served, scope) == DEFINITIONS - failed
+    assert len(failed) < 3
+    assert result.embedded >= len(DEFINITIONS)
+
+
+async def test_minilm_finds_code_by_meaning_alone(served, repository):
+    scope = await index(served.services, repository(SHOP))
+    await enrich(served, scope, without_chat=True)
+    found = await served.services.vector.search(SearchRequest(scope=scope, query="verify login"))
+    assert found.hits[0].symbol.name == "check_password"
+
+
+async def test_a_vector_does_not_depend_on_its_batch(served):
+    _, (alone,) = await vectors(served, "hash a password")
+    _, (same, near, far, _) = await vectors(
+        served, "hash a password", "scramble login secrets", "draw a chart", "long " * 5000
+    )
+    assert np.array_equal(alone, same)
+    assert same @ near > same @ far + 0.2
+
+
+async def test_minilm_is_downloaded_once_and_is_the_model_of_the_folder(environment, served):
+    async with configured(environment | {"HF_HUB_OFFLINE": "0"}) as runtime:
+        downloaded, _ = await vectors(runtime, "text")
+    async with configured(environment) as offline:
+        assert (await vectors(offline, "text"))[0] == downloaded
+    assert (await vectors(served, "text"))[0] == downloaded
