@@ -1,0 +1,35 @@
+"""Python. `reading` turns a file into operations, `publishing` cuts out what other files need of
+them, and `linking` evaluates them to find edges."""
+
+from collections.abc import Mapping
+
+from tree_sitter import Tree
+
+from rootward_parser.facts import FileFacts
+from rootward_parser.language import Language, Linker, Project
+from rootward_parser.languages.python import conventions, publishing
+from rootward_parser.languages.python.linking.linker import PythonLinker
+from rootward_parser.languages.python.reading import module
+
+
+class Python:
+    name = "python"
+
+    @property
+    def grammars(self) -> Mapping[str, str]:
+        return {".py": "python", ".pyi": "python"}
+
+    def extract(self, tree: Tree, source: bytes, grammar: str) -> FileFacts:
+        return module.extract(tree, source)
+
+    def publish(self, path: str, facts: FileFacts) -> Mapping[str, bytes]:
+        return publishing.publish(path, facts)
+
+    def linker(self, project: Project) -> Linker:
+        return PythonLinker(project)
+
+    def is_test(self, path: str) -> bool:
+        return conventions.is_test(path)
+
+
+LANGUAGE: Language = Python()

@@ -1,0 +1,1 @@
+"""From operations to edges, by working out what each value may be."""

@@ -1,0 +1,98 @@
+"""What reaches a parameter or an attribute from elsewhere, found by the names at call sites."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from rootward_parser.languages.python import ops, records
+from rootward_parser.languages.python.conventions import COMMON_METHODS, is_test
+from rootward_parser.languages.python.linking import values
+from rootward_parser.languages.python.linking.arguments import receivers
+from rootward_parser.languages.python.linking.values import INSTANCES, Atom, Value, path_of, union
+from rootward_parser.languages.python.ops import bare_name
+from rootward_parser.languages.python.records import Function, Slice
+
+if TYPE_CHECKING:
+    from rootward_parser.languages.python.linking.inference import Inference
+
+_MOST_FILES = 24
+_MOST_SITES = 80
+_MOST_SUBCLASSES = 16
+
+
+class Site(NamedTuple):
+    path: str
+    code: Slice
+    callees: dict[str, bool] | None
+    """Whether each is bound to a receiver. `None` for a method of an unknown object."""
+
+
+def sites_of(inference: Inference, name: str) -> tuple[Site, ...]:
+    found = []
+    for path, code in inference.catalog.sites(records.CALLS + name, _MOST_FILES)[:_MOST_SITES]:
+        frame = inference.frame(path, code)
+        index = code.ops[0].inputs[0]
+        callee = code.ops[index]
+        if callee.kind == ops.ATTRIBUTE and not frame.concrete(callee.inputs[0]):
+            found.append(Site(path, code, None))
+        elif functions := inference.functions(frame.concrete(index)):
+            found.append(Site(path, code, {f.id: bool(f.parts) for f in functions}))
+    return tuple(found)
+
+
+def passed_to(inference: Inference, parameter: str) -> Value:
+    function, _, name = parameter.rpartition(":")
+    record = inference.catalog.function(function)
+    if record is None or is_test(path_of(function)):
+        return ()
+    found: list[Atom] = []
+    for called in _names_called_by(inference, function, record):
+        for site in inference.sites(called):
+            if site.callees is not None:
+                is_bound = site.callees.get(function)
+            else:
+                is_method = record.role != ops.IS_FUNCTION and called not in COMMON_METHODS
+                is_bound = True if is_method and function.endswith(f".{called}") else None
+            if is_bound is None:
+                continue
+            call = site.code.ops[0]
+            names = receivers(record.parameters, is_bound, call.labels)
+            for index, label, receiver in zip(call.inputs[1:], call.labels, names, strict=True):
+                if receiver == name and index >= 0 and "*" not in label:
+                    found += inference.frame(site.path, site.code).concrete(index)
+    return union(map(_detached, found))
+
+
+def _detached(atom: Atom) -> Atom:
+    """Once passed on, `self` is just an instance."""
+    if atom.kind == values.SELF:
+        return Atom(values.SUBTYPE, atom.id)
+    return Atom(values.SUBCLASS, atom.id) if atom.kind == values.SELF_CLASS else atom
+
+
+def _names_called_by(inference: Inference, function: str, record: Function) -> list[str]:
+    path, _, definition = function.rpartition("::")
+    name = bare_name(definition)
+    if name in ("__init__", "__new__", "__call__") and record.role != ops.IS_FUNCTION:
+        subclasses = inference.classes.descendants(f"{path}::{record.parent}")[:_MOST_SUBCLASSES]
+        owners = [record.parent, *(cls.rpartition("::")[2] for cls in subclasses)]
+        return list(dict.fromkeys(map(bare_name, owners)))
+    # An inner function, such as a decorator, is often called as the result of the outer one.
+    is_inner = record.parent and inference.catalog.function(f"{path}::{record.parent}")
+    return list(dict.fromkeys([name, bare_name(record.parent)])) if is_inner else [name]
+
+
+def stored_in(inference: Inference, cls: str, name: str) -> Value:
+    """What is assigned to an attribute of a class's instances outside of its methods."""
+    found: list[Atom] = []
+    ancestors = inference.classes.mro(cls)
+    for path, code in inference.catalog.sites(records.STORES + name, _MOST_FILES)[:_MOST_SITES]:
+        frame = inference.frame(path, code)
+        owner, assigned = code.ops[0].inputs
+        if any(
+            atom.kind in INSTANCES
+            and (atom.id in ancestors or cls in inference.classes.mro(atom.id))
+            for atom in frame.concrete(owner)
+        ):
+            found += frame.concrete(assigned)
+    return union(map(_detached, found))

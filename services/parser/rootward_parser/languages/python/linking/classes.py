@@ -1,0 +1,153 @@
+"""The class hierarchy, upwards and downwards."""
+
+from functools import partial
+
+from rootward_parser.language import Project
+from rootward_parser.languages.python import records
+from rootward_parser.languages.python.conventions import is_test
+from rootward_parser.languages.python.linking import values
+from rootward_parser.languages.python.linking.catalog import Catalog
+from rootward_parser.languages.python.linking.memo import Memo
+from rootward_parser.languages.python.linking.names import Names
+from rootward_parser.languages.python.linking.values import Value, path_of, union
+from rootward_parser.languages.python.ops import bare_name
+
+_DEEPEST_HIERARCHY = 40
+_MOST_DESCENDANTS = 400
+_MOST_PROTOCOL_CANDIDATES = 60
+
+
+class Classes:
+    """Classes are named by their whole ids."""
+
+    def __init__(self, project: Project, catalog: Catalog, names: Names) -> None:
+        self._project = project
+        self._catalog = catalog
+        self._names = names
+        self._memo = Memo(project, _DEEPEST_HIERARCHY)
+
+    def bases(self, cls: str) -> Value:
+        """The direct ones, external classes among them."""
+        return self._project.remember(
+            ("py:bases", cls),
+            lambda: union(
+                atom
+                for base in self._catalog.cls(cls).bases
+                for atom in self._names.classes_in(path_of(cls), base)
+                if atom.id != cls
+            ),
+        )
+
+    def mro(self, cls: str) -> tuple[str, ...]:
+        """The class and its ancestors in the repository, in the order of look-up."""
+        return self._memo.ask(self._mro, cls)
+
+    def external_bases(self, cls: str) -> list[str]:
+        return [
+            base.id
+            for ancestor in self.mro(cls)
+            for base in self.bases(ancestor)
+            if base.kind == values.EXTERNAL and base.id != "builtins.object"
+        ]
+
+    def metaclass(self, cls: str) -> Value:
+        for ancestor in self.mro(cls):
+            if named := self._catalog.cls(ancestor).metaclass:
+                return self._names.classes_in(path_of(ancestor), named)
+        return ()
+
+    def is_protocol(self, cls: str) -> bool:
+        return any(
+            base.kind == values.EXTERNAL and base.id.endswith(".Protocol")
+            for base in self.bases(cls)
+        )
+
+    def is_abstract(self, cls: str) -> bool:
+        named = self._catalog.cls(cls).metaclass
+        marks = self.bases(cls) + (self._names.classes_in(path_of(cls), named) if named else ())
+        return any(mark.id in ("abc.ABC", "abc.ABCMeta") for mark in marks)
+
+    def satisfies(self, cls: str, protocol: str) -> bool:
+        """Whether a class has every method that a protocol asks for."""
+        asked = [
+            name
+            for ancestor in self.mro(protocol)
+            for name in records.method_names(self._catalog.cls(ancestor).members)
+        ]
+        return asked != ["__call__"] and self.has_all(cls, asked) and not self.is_protocol(cls)
+
+    def has_all(self, cls: str, names: list[str]) -> bool:
+        tables = [self._catalog.cls(ancestor).members for ancestor in self.mro(cls)]
+        return all(any(name in table for table in tables) for name in names)
+
+    def descendants(self, cls: str) -> list[str]:
+        """Those in tests count only for a class of the same file."""
+        return self._project.remember(("py:descendants", cls), lambda: self._descendants(cls))
+
+    def replacements(self, cls: str) -> dict[str, list[str]]:
+        """For each name, the classes whose member may be found instead on a subclass's instance."""
+        return self._project.remember(("py:replacements", cls), lambda: self._replacements(cls))
+
+    def _mro(self, cls: str) -> tuple[str, ...]:
+        bases = [base.id for base in self.bases(cls) if base.kind == values.CLASS]
+        orders = [[c for c in self.mro(base) if c != cls] for base in bases]
+        if len(orders) == 1:
+            return (cls, *orders[0])
+        orders = [order for order in (*orders, bases) if order]
+        merged = [cls]
+        while orders:
+            heads = (o[0] for o in orders if not any(o[0] in other[1:] for other in orders))
+            # Python would refuse a hierarchy with no such head; any order will do for it.
+            merged.append(next(heads, orders[0][0]))
+            orders = [rest for order in orders if (rest := [c for c in order if c != merged[-1]])]
+        return tuple(merged)
+
+    def _children(self, cls: str) -> list[str]:
+        path = path_of(cls)
+        key = records.SUBCLASSES + (f"{path}:" if is_test(path) else "")
+        return [
+            child
+            for child in self._catalog.definitions(key + bare_name(cls.rpartition("::")[2]))
+            if any(base.id == cls for base in self.bases(child))
+        ]
+
+    def _descendants(self, cls: str) -> list[str]:
+        found = list(dict.fromkeys([cls, *self._implementations(cls)]))
+        seen = set(found)
+        for parent in found:
+            if len(found) > _MOST_DESCENDANTS:
+                break
+            children = self._project.remember(
+                ("py:children", parent), partial(self._children, parent)
+            )
+            found += [child for child in children if child not in seen]
+            seen.update(children)
+        return found[1 : _MOST_DESCENDANTS + 1]
+
+    def _implementations(self, cls: str) -> list[str]:
+        if not self.is_protocol(cls):
+            return []
+        asked = records.method_names(self._catalog.cls(cls).members)
+        candidates = dict.fromkeys(
+            owner for name in asked for owner in self._catalog.definitions(records.METHODS + name)
+        )
+        return [c for c in list(candidates)[:_MOST_PROTOCOL_CANDIDATES] if self.satisfies(c, cls)]
+
+    def _replacements(self, cls: str) -> dict[str, list[str]]:
+        own = self.mro(cls)
+        inherited = {name for ancestor in own for name in self._catalog.cls(ancestor).members}
+        found: dict[str, dict[str, None]] = {}
+        done = set(own)
+        for descendant in self.descendants(cls):
+            is_behind = False
+            for owner in self.mro(descendant):
+                is_behind = is_behind or owner == cls
+                if owner in done:
+                    continue
+                # A class behind this one in the order can add names, but not replace any.
+                if not is_behind:
+                    done.add(owner)
+                for name in self._catalog.cls(owner).members:
+                    if not (is_behind and name in inherited):
+                        found.setdefault(name, {})[owner] = None
+        return {name: list(owners) for name, owners in found.items()}

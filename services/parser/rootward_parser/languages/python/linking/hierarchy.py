@@ -1,0 +1,53 @@
+"""The edges between a class and those that it derives from or conforms to."""
+
+from collections.abc import Iterator
+
+from rootward.v1 import common_pb2 as api
+from rootward_parser.facts import Link
+from rootward_parser.languages.python import ops, records
+from rootward_parser.languages.python.linking import values
+from rootward_parser.languages.python.linking.inference import Inference
+from rootward_parser.languages.python.linking.values import path_of
+from rootward_parser.languages.python.ops import Scope
+
+_EXACT, _INFERRED = api.CONFIDENCE_EXACT, api.CONFIDENCE_INFERRED
+
+
+def class_links(
+    inference: Inference, path: str, scope: Scope, lines: dict[str, int]
+) -> Iterator[Link]:
+    """`lines` has the line of each of the file's scopes."""
+    classes, catalog = inference.classes, inference.catalog
+    cls = f"{path}::{scope.id}"
+    order = classes.mro(cls)
+    for base in classes.bases(cls):
+        if base.kind == values.CLASS:
+            yield Link(api.EDGE_KIND_INHERITS, cls, base.id, scope.line, _EXACT)
+            is_interface = classes.is_protocol(base.id) or classes.is_abstract(base.id)
+            if is_interface and not classes.is_protocol(cls):
+                yield Link(api.EDGE_KIND_IMPLEMENTS, cls, base.id, scope.line, _EXACT)
+    protocols = [
+        protocol
+        for protocol, method in catalog.protocols()
+        if protocol not in order and classes.has_all(cls, [method])
+        if classes.satisfies(cls, protocol)
+    ]
+    for protocol in protocols:
+        yield Link(api.EDGE_KIND_IMPLEMENTS, cls, protocol, scope.line, _INFERRED)
+
+    members = catalog.cls(cls).members
+    tables = [(owner, catalog.cls(owner).members) for owner in (*order[1:], *protocols)]
+    for name in records.method_names(members):
+        method = members[name][0].text
+        replaced: list[str] = []
+        for owner, table in tables:
+            bindings = table.get(name)
+            # One edge for each line of ancestors: the nearest definition leads on to the rest.
+            if not bindings or any(owner in classes.mro(nearer) for nearer in replaced):
+                continue
+            if ops.IS_FUNCTION <= bindings[0].role <= ops.IS_PROPERTY:
+                replaced.append(owner)
+                target = f"{path_of(owner)}::{bindings[0].text}"
+                confidence = _EXACT if owner in order else _INFERRED
+                source = f"{path}::{method}"
+                yield Link(api.EDGE_KIND_OVERRIDES, source, target, lines[method], confidence)

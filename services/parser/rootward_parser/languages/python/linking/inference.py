@@ -1,0 +1,237 @@
+"""Follows values across functions and files."""
+
+from msgspec.structs import replace
+
+from rootward_parser.language import Project
+from rootward_parser.languages.python import ops
+from rootward_parser.languages.python.conventions import is_test
+from rootward_parser.languages.python.linking import callers, hints, library, results, values
+from rootward_parser.languages.python.linking.catalog import Catalog
+from rootward_parser.languages.python.linking.classes import Classes
+from rootward_parser.languages.python.linking.frame import Call, Frame
+from rootward_parser.languages.python.linking.members import Members
+from rootward_parser.languages.python.linking.memo import Memo
+from rootward_parser.languages.python.linking.names import Names
+from rootward_parser.languages.python.linking.values import (
+    CLASSES,
+    CONTAINERS,
+    INSTANCES,
+    Atom,
+    Value,
+    instance_of,
+    path_of,
+    union,
+)
+from rootward_parser.languages.python.records import Slice
+
+# Following a variable or a result costs 1, and looking for what callers pass costs more.
+_FUEL = 8
+_CALLERS_COST = 2
+_MOST_RESULTS_FOLLOWED = 12
+_FALLBACKS = {"bool": "len", "str": "repr", "format": "str", "ne": "eq", "contains": "iter"}
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+
+
+class Inference:
+    def __init__(self, project: Project) -> None:
+        self.catalog = Catalog(project)
+        self.names = Names(project, self.catalog)
+        self.classes = Classes(project, self.catalog, self.names)
+        self.members = Members(project, self.catalog, self.names, self.classes)
+        self._ask = Memo(project, _FUEL).ask
+
+    def frame(self, path: str, code: Slice) -> Frame:
+        return Frame(self, path, code.scope, code.ops)
+
+    def value(self, path: str, code: Slice) -> Value:
+        return Frame(self, path, code.scope, code.ops).value(code.root)
+
+    def is_vague(self, declared: Value) -> bool:
+        return hints.is_vague(declared) or any(
+            atom.kind == values.SUBTYPE and self.classes.is_protocol(atom.id) for atom in declared
+        )
+
+    def concrete(self, value: Value) -> Value:
+        for atom in value:
+            if atom.kind >= values.PARAMETER:
+                break
+        else:
+            return value
+        found: list[Atom] = []
+        for atom in value:
+            if atom.kind == values.PARAMETER:
+                found += self._ask(self._passed, atom.id, cost=_CALLERS_COST)
+            else:
+                found += atom.parts[0] if atom.kind == values.TYPE_VARIABLE else (atom,)
+        return union(found)
+
+    def attribute(self, owners: Value, name: str) -> Value:
+        if len(owners) == 1 and owners[0].kind != values.FUNCTION:
+            return self.members.of(owners[0], name)
+        found: list[Atom] = []
+        for owner in owners:
+            # A decorator may have turned a function into an object, as a command's does.
+            for actual in self.wrappers(owner.id) if owner.kind == values.FUNCTION else (owner,):
+                found += self.members.of(actual, name)
+        return union(found)
+
+    def evaluated(self, meaning: Value) -> Value:
+        """With variables and properties replaced by their values."""
+        if not meaning or (len(meaning) == 1 and meaning[0].kind < values.PROPERTY):
+            return meaning
+        found: list[Atom] = []
+        for atom in meaning[:_MOST_RESULTS_FOLLOWED]:
+            if atom.kind == values.PROPERTY:
+                found += self._result(atom, None)
+            elif atom.kind != values.VARIABLE:
+                found.append(atom)
+            elif atom.parts:
+                found += self._class_variable(atom)
+            else:
+                found += self._ask(self._variable, atom.id)
+        found += [atom for atom in meaning[_MOST_RESULTS_FOLLOWED:] if atom.kind < values.PROPERTY]
+        return tuple(dict.fromkeys(found))
+
+    def accessors(self, variable: Atom, access: str) -> Value:
+        """The functions that run to `get` or `set` a class variable that holds a descriptor."""
+        found: list[Atom] = []
+        for held in self._ask(self._variable, variable.id) if variable.parts else ():
+            if held.kind == values.ACCESSOR:
+                functions = [f for f in held.parts[access == "set"] if f.kind == values.FUNCTION]
+                found += [replace(function, parts=variable.parts) for function in functions]
+            elif held.kind == values.INSTANCE:
+                found += [
+                    f for f in self.members.of(held, f"__{access}__") if f.kind == values.FUNCTION
+                ]
+        return tuple(found)
+
+    def assigned_from_outside(self, owners: Value, name: str) -> Value:
+        return union(
+            atom
+            for owner in owners[:_MOST_RESULTS_FOLLOWED]
+            if owner.kind in INSTANCES and not is_test(path_of(owner.id))
+            for atom in self._ask(self._stored, owner.id, name, cost=_CALLERS_COST)
+        )
+
+    def functions(self, callee: Value) -> Value:
+        """The functions that calling a value runs first."""
+        if len(callee) == 1 and callee[0].kind == values.FUNCTION:
+            return callee
+        found: list[Atom] = []
+        for atom in callee:
+            if atom.kind == values.FUNCTION:
+                found.append(atom)
+            elif atom.kind in CLASSES:
+                found += self.members.constructors(atom)
+            elif atom.kind in INSTANCES:
+                found += self.special((atom,), "call")
+        return tuple(found)
+
+    def wrappers(self, function: str) -> Value:
+        """What a function's decorators put in its place."""
+        record = self.catalog.function(function)
+        return self._ask(self._wrappers, function) if record and record.decorated else ()
+
+    def call(self, callee: Value, call: Call | None) -> Value:
+        found: list[Atom] = []
+        for position, atom in enumerate(callee):
+            if atom.kind in CLASSES:
+                found.append(instance_of(atom))
+            elif atom.kind == values.CALLABLE:
+                found += atom.parts[0]
+            elif atom.kind == values.EXTERNAL:
+                rule = library.RESULTS.get(atom.id)
+                found += rule(call) if rule and call else (Atom(values.OBJECT, atom.id),)
+            elif position < _MOST_RESULTS_FOLLOWED:
+                for function in self.functions((atom,)):
+                    found += self._result(function, call)
+        return tuple(dict.fromkeys(found))
+
+    def special(self, owners: Value, method: str) -> Value:
+        """The special method, named without its underscores, that Python would use."""
+        found: list[Atom] = []
+        for owner in owners:
+            if owner.kind in INSTANCES:
+                name: str | None = method
+                while name is not None:
+                    members = self.members.of(owner, f"__{name}__")
+                    found += [a for a in self.evaluated(members) if a.kind == values.FUNCTION]
+                    is_defined = bool(members) and not members[0].is_alternative
+                    name = None if is_defined else _FALLBACKS.get(name)
+        return tuple(found)
+
+    def binary(self, left: Value, right: Value, method: str) -> Value:
+        found = self.special(left, method)
+        if not found and method.startswith("i"):
+            method = method[1:]
+            found = self.special(left, method)
+        return found or self.special(right, _MIRRORED.get(method, f"r{method}"))
+
+    def iteration(self, iterable: Value, manner: str = "") -> Value:
+        """The functions that run when a value is iterated."""
+        starts = self.special(iterable, manner + "iter")
+        iterators = self.call(starts, None)
+        generators = [
+            Atom(values.FUNCTION, atom.id)
+            for atom in iterable + iterators
+            if atom.kind == values.SEQUENCE and atom.id
+        ]
+        return (*starts, *self.special(iterators, manner + "next"), *generators)
+
+    def items(self, iterable: Value, manner: str = "") -> Value:
+        iterators = self.concrete(self.call(self.special(iterable, manner + "iter"), None))
+        found = list(self.call(self.special(iterators, manner + "next"), None))
+        for atom in iterable + iterators:
+            if atom.kind in CONTAINERS:
+                found += values.items_of(atom)
+        return union(found)
+
+    def sites(self, name: str) -> tuple[callers.Site, ...]:
+        return self._ask(self._sites, name, cost=0)
+
+    def _result(self, function: Atom, call: Call | None) -> Value:
+        return results.specialised(self, self._ask(self._returned, function.id), function, call)
+
+    def _class_variable(self, variable: Atom) -> Value:
+        receiver = variable.parts[0][0]
+        found: list[Atom] = []
+        for held in self._ask(self._variable, variable.id):
+            if held.kind == values.FUNCTION and not held.parts and receiver.kind in INSTANCES:
+                record = self.catalog.function(held.id)
+                is_method = record is not None and record.role == ops.IS_METHOD
+                found.append(replace(held, parts=variable.parts) if is_method else held)
+            elif held.kind == values.TYPE_VARIABLE:
+                owner = variable.id.rpartition(".")[0]
+                found += results.class_arguments(self, receiver, owner).get(held.id) or (held,)
+            else:
+                found.append(held)
+        return self.call(self.accessors(variable, "get"), None) or tuple(found)
+
+    def _variable(self, variable: str) -> Value:
+        path = path_of(variable)
+        assignments = self.catalog.assignments(variable)
+        for code in assignments:
+            if code.ops and code.ops[0].kind == ops.DECLARED:
+                declared = self.frame(path, code).declared(code.ops[0].inputs[0])
+                if not self.is_vague(declared):
+                    return declared
+        return union(atom for code in assignments for atom in self.value(path, code))
+
+    def _returned(self, function: str) -> Value:
+        return results.general_result(self, function)
+
+    def _wrappers(self, function: str) -> Value:
+        record = self.catalog.function(function)
+        made = (
+            self.value(path_of(function), record.decorated) if record and record.decorated else ()
+        )
+        return tuple(atom for atom in made if atom.id != function)
+
+    def _passed(self, parameter: str) -> Value:
+        return callers.passed_to(self, parameter)
+
+    def _sites(self, name: str) -> tuple[callers.Site, ...]:
+        return callers.sites_of(self, name)
+
+    def _stored(self, cls: str, name: str) -> Value:
+        return callers.stored_in(self, cls, name)

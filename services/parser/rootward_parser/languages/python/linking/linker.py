@@ -1,0 +1,70 @@
+"""Python's side of the `Linker` seam."""
+
+from collections.abc import Iterator
+
+from rootward_parser.facts import EXTERNAL, FileFacts, Link
+from rootward_parser.language import Project
+from rootward_parser.languages.python import ops
+from rootward_parser.languages.python.linking import values
+from rootward_parser.languages.python.linking.edges import ScopeEdges
+from rootward_parser.languages.python.linking.frame import Frame
+from rootward_parser.languages.python.linking.hierarchy import class_links
+from rootward_parser.languages.python.linking.inference import Inference
+from rootward_parser.languages.python.linking.values import Value
+from rootward_parser.languages.python.ops import Scope
+
+_NAMED = (
+    values.CLASSES
+    | values.INSTANCES
+    | {values.MODULE, values.FUNCTION, values.VARIABLE, values.PROPERTY}
+)
+
+
+class PythonLinker:
+    def __init__(self, project: Project) -> None:
+        self._inference = Inference(project)
+        self._decoded: tuple[bytes, dict[str, Scope]] = b"", {}
+
+    def link(self, path: str, facts: FileFacts) -> Iterator[Link]:
+        inference = self._inference
+        scopes = self._scopes(facts)
+        lines = {scope.id: scope.line for scope in scopes.values()}
+        for scope in scopes.values():
+            bases: Value = ()
+            if scope.role == ops.IS_CLASS:
+                bases = inference.classes.bases(f"{path}::{scope.id}")
+                yield from class_links(inference, path, scope, lines)
+            yield from ScopeEdges(inference, path, scope).links(bases)
+
+    def resolve(self, path: str, facts: FileFacts, scope: str, name: str) -> str | None:
+        inference = self._inference
+        first, *rest = name.split(".")
+        meaning = self._local(path, self._scopes(facts), scope, first)
+        if meaning is None:
+            meaning = inference.names.in_file(path, first)
+        for part in rest:
+            meaning = inference.attribute(inference.concrete(inference.evaluated(meaning)), part)
+        for atom in meaning:
+            if atom.kind == values.EXTERNAL:
+                return EXTERNAL + atom.id
+            if atom.kind in _NAMED:
+                return atom.id
+        return None
+
+    def _local(self, path: str, scopes: dict[str, Scope], start: str, name: str) -> Value | None:
+        while start and start not in scopes:
+            start = start.rpartition(".")[0]
+        scope = scopes[start]
+        while scope.id:
+            if name in scope.names and (scope.id == start or scope.role != ops.IS_CLASS):
+                index = scope.names[name]
+                frame = Frame(self._inference, path, scope.id, scope.ops)
+                return frame.meaning(index) or frame.concrete(index) if index >= 0 else ()
+            scope = scopes[scope.parent]
+        return None
+
+    def _scopes(self, facts: FileFacts) -> dict[str, Scope]:
+        if self._decoded[0] is not facts.body:
+            scopes = ops.BODY.decode(facts.body).scopes
+            self._decoded = facts.body, {scope.id: scope for scope in scopes}
+        return self._decoded[1]
