@@ -3,7 +3,8 @@
 import html
 import re
 
-LONGEST_LINE = 2000
+_LONGEST_LINE = 2000
+_MOST_LINES = 20_000
 
 _ESCAPE = r"(?:\x1b|\u241b|\\x1[bB]|\\033|\\u001[bB]|\\e|\^\[|\ufffd)"
 _COLOUR = re.compile(rf"{_ESCAPE}\[[0-9;?]{{0,40}}[A-Za-z]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
@@ -53,11 +54,10 @@ def clean_lines(report: str) -> list[str]:
     text = _INVISIBLE.sub("", _BARE_COLOUR.sub("", _COLOUR.sub("", text))).translate(_TYPOGRAPHY)
     if "&quot;" in text or "&gt;" in text:
         text = html.unescape(text)
-    return [
-        _LOG_PREFIX.sub("", part[:LONGEST_LINE]).rstrip()
-        for line in text.split("\n")
-        for part in _unfolded(line)
-    ]
+    lines = [part for line in re.split(r"\n(?:\n*(?=\n))?", text) for part in _unfolded(line)]
+    if len(lines) > _MOST_LINES:
+        del lines[_MOST_LINES // 2 : -_MOST_LINES // 2]
+    return [_LOG_PREFIX.sub("", line[:_LONGEST_LINE]).rstrip() for line in lines]
 
 
 def without_template(lines: list[str]) -> list[str]:
