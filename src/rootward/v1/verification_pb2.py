@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erootward/v1/verification.proto\x12\x0brootward.v1\"9\n\x0cReproduction\x12\x0f\n\x07\x63ommand\x18\x01 \x01(\t\x12\x18\n\x10\x65xpected_failure\x18\x02 \x01(\t\"L\n\x05\x43heck\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x13\n\x0b\x65xit_status\x18\x03 \x01(\x05\x12\x0e\n\x06output\x18\x04 \x01(\t\"\x8c\x01\n\x0cVerification\x12\x10\n\x08verified\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\"\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x12.rootward.v1.Check\x12\x11\n\ttests_run\x18\x04 \x01(\r\x12\x14\n\x0cnew_failures\x18\x05 \x03(\t\x12\r\n\x05notes\x18\x06 \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1erootward/v1/verification.proto\x12\x0brootward.v1\"9\n\x0cReproduction\x12\x0f\n\x07\x63ommand\x18\x01 \x01(\t\x12\x18\n\x10\x65xpected_failure\x18\x02 \x01(\t\"L\n\x05\x43heck\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x02 \x01(\t\x12\x13\n\x0b\x65xit_status\x18\x03 \x01(\x05\x12\x0e\n\x06output\x18\x04 \x01(\t\"\x9e\x01\n\x0cVerification\x12\x10\n\x08verified\x18\x01 \x01(\x08\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\"\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x12.rootward.v1.Check\x12\x11\n\ttests_run\x18\x04 \x01(\r\x12\x14\n\x0cnew_failures\x18\x05 \x03(\t\x12\r\n\x05notes\x18\x06 \x03(\t\x12\x10\n\x08outdated\x18\x07 \x03(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,5 +36,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHECK']._serialized_start=106
   _globals['_CHECK']._serialized_end=182
   _globals['_VERIFICATION']._serialized_start=185
-  _globals['_VERIFICATION']._serialized_end=325
+  _globals['_VERIFICATION']._serialized_end=343
 # @@protoc_insertion_point(module_scope)

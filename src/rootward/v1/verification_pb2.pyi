@@ -29,7 +29,7 @@ class Reproduction(_message.Message):
     command: _builtins.str
     """A shell command that fails because of the fault, and succeeds once it is fixed."""
     expected_failure: _builtins.str
-    """Text that its output holds when it fails."""
+    """Text that its output holds when it fails, or `timeout` if the fault is that it hangs."""
     def __init__(
         self,
         *,
@@ -88,6 +88,7 @@ class Verification(_message.Message):
     TESTS_RUN_FIELD_NUMBER: _builtins.int
     NEW_FAILURES_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     verified: _builtins.bool
     """The reproduction failed twice as declared without the patch and passed with it, and no
     existing test broke.
@@ -106,6 +107,10 @@ class Verification(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What else the reader should know, such as that no test runner was found."""
 
+    @_builtins.property
+    def outdated(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Tests that passed before and no longer do, which the agent declared outdated."""
+
     def __init__(
         self,
         *,
@@ -115,10 +120,11 @@ class Verification(_message.Message):
         tests_run: _builtins.int = ...,
         new_failures: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        outdated: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "new_failures", b"new_failures", "notes", b"notes", "reason", b"reason", "tests_run", b"tests_run", "verified", b"verified"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checks", b"checks", "new_failures", b"new_failures", "notes", b"notes", "outdated", b"outdated", "reason", b"reason", "tests_run", b"tests_run", "verified", b"verified"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -3,9 +3,16 @@
 import os
 import shutil
 import stat
+import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+
+from rootward.errors import Code, RootwardError
+
+
+def is_in_git(path: Path) -> bool:
+    return any(part.lower() == ".git" for part in path.parts)
 
 
 def is_beyond_link(root: Path, path: str) -> bool:
@@ -87,3 +94,20 @@ def forget_bytecode(root: Path, path: str) -> None:
         for compiled in (root / cache).iterdir():
             if compiled.name.startswith(f"{source.stem}."):
                 compiled.unlink()
+
+
+def unpack(archive: Path, target: Path) -> None:
+    """Extract a tar, without the entries that lead outside `target` or into a git directory."""
+
+    def harmless(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+        try:
+            return None if is_in_git(Path(member.name)) else tarfile.data_filter(member, folder)
+        except tarfile.FilterError:
+            return None
+
+    try:
+        with tarfile.open(archive) as tar:
+            tar.extractall(target, filter=harmless)
+    except (tarfile.TarError, EOFError) as error:
+        message = f"The repository's archive is damaged ({error}); index it again."
+        raise RootwardError(Code.INVALID, message) from None

@@ -5,7 +5,6 @@ import os
 import posixpath
 import shutil
 import subprocess
-import tarfile
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +18,7 @@ import msgspec
 
 from rootward.errors import Code, RootwardError
 from rootward_agent.workspace import disk
+from rootward_agent.workspace.checkpoints import Checkpoint, gather, scatter
 from rootward_agent.workspace.git import Git, joined, split
 from rootward_agent.workspace.patches import apply_with, write_patch
 from rootward_agent.workspace.selection import BYPRODUCTS, is_build_product, is_scratch, select
@@ -26,8 +26,6 @@ from rootward_agent.workspace.selection import BYPRODUCTS, is_build_product, is_
 SCRATCH = "/scratch"
 """Where commands and tools see the folder for files that belong in no patch."""
 DEFAULT_ORIGIN = "/workspace"
-SCRATCH_LIMIT = 2 << 20
-"""The bytes of scratch files that a checkpoint keeps, smallest file first."""
 _LISTING_PATIENCE = 20
 
 T = TypeVar("T")
@@ -37,13 +35,6 @@ class _Manifest(msgspec.Struct):
     origin: str
     dependencies: dict[str, str] = {}
     asides: list[str] = []
-
-
-class _Checkpoint(msgspec.Struct):
-    patch: str
-    files: list[tuple[bytes, bytes, bool]]
-    """Scratch files: the path from the workspace's location, the content, and if it executes."""
-    version: int = 1
 
 
 class Changes(NamedTuple):
@@ -72,7 +63,7 @@ class Workspace:
         self.temp = location / "temp"
         self._generated = location / "generated"
         self._manifest = manifest
-        self._git = Git(location / "git", self.tree)
+        self.git = Git(location / "git", self.tree)
         self._lock = threading.Lock()
 
     @property
@@ -118,12 +109,7 @@ class Workspace:
 
         def unpack() -> Workspace:
             made = cls._begin(location, _Manifest(origin or DEFAULT_ORIGIN))
-            try:
-                with tarfile.open(archive) as tar:
-                    tar.extractall(made.tree, filter=_harmless)
-            except (tarfile.TarError, EOFError) as error:
-                message = f"The repository's archive is damaged ({error}); index it again."
-                raise RootwardError(Code.INVALID, message) from None
+            disk.unpack(archive, made.tree)
             return made._record_base(list(disk.files_under(made.tree)))
 
         return await asyncio.to_thread(unpack)
@@ -138,8 +124,8 @@ class Workspace:
         def fork() -> Workspace:
             child = self._copy_base(location)
             child._restore(self._checkpoint())
-            child._stage(child._git)
-            child._git.commit()
+            child._stage(child.git)
+            child.git.commit()
             return child._finish()
 
         return await self._locked(fork)
@@ -153,7 +139,7 @@ class Workspace:
         def files() -> list[str]:
             changes = self._changes()
             gone = {path for path in changes.changed if not disk.is_entry(self.tree, path)}
-            return sorted({*self._git.paths("ls-files"), *changes.added, *changes.asides} - gone)
+            return sorted({*self.git.paths("ls-files"), *changes.added, *changes.asides} - gone)
 
         return await self._locked(files)
 
@@ -163,15 +149,11 @@ class Workspace:
 
     async def checkpoint(self) -> bytes:
         """The patch and the scratch files. It is the same for as long as they are."""
-        return msgspec.msgpack.encode(await self._locked(self._checkpoint))
+        return (await self._locked(self._checkpoint)).encode()
 
     async def restore(self, checkpoint: bytes) -> None:
         """Return to a checkpoint of any workspace with this base. Empty stands for the base."""
-        state = _Checkpoint("", [])
-        if checkpoint:
-            state = msgspec.msgpack.decode(checkpoint, type=_Checkpoint)
-        if state.version > 1:
-            raise RootwardError(Code.NOT_READY, "A newer Rootward saved this run; upgrade.")
+        state = Checkpoint.decode(checkpoint)
         await self._locked(lambda: self._restore(state))
 
     async def roll_back(self) -> list[str]:
@@ -180,27 +162,25 @@ class Workspace:
         def roll_back() -> list[str]:
             changes = self._changes()
             self._set_asides(changes.added + changes.asides)
-            self._check_out(changes.changed)
+            self._revert(changes.changed, ())
             return changes.changed
 
         return await self._locked(roll_back)
 
     async def merge(self, patch: str) -> None:
         """Apply a patch, such as a fork's. A conflict changes nothing and names the files."""
+        await self._locked(lambda: self._merge(patch))
 
-        def merge() -> None:
-            apply_with(self._git, patch)
-            for path in self._changes().changed:
-                disk.forget_bytecode(self.tree, path)
-
-        await self._locked(merge)
+    async def revert(self, changed: Sequence[str], new: Sequence[str]) -> None:
+        """Undo the changes to some files of the base, and delete some new ones."""
+        await self._locked(lambda: self._revert(changed, new))
 
     async def original(self, path: str) -> bytes | None:
         """A file as it is in the base."""
 
         def original() -> bytes | None:
-            listed = self._git.paths("ls-files", "--", path)
-            return self._git("cat-file", "blob", f"HEAD:{path}") if path in listed else None
+            listed = self.git.paths("ls-files", "--", path)
+            return self.git("cat-file", "blob", f"HEAD:{path}") if path in listed else None
 
         return await self._locked(original)
 
@@ -218,7 +198,7 @@ class Workspace:
         for shown, root, prefix in (self.origin, self.tree, ""), (SCRATCH, self.scratch, SCRATCH):
             if seen.is_relative_to(shown):
                 real = Path(os.path.realpath(root / seen.relative_to(shown)))
-                if real.is_relative_to(root) and not _is_in_git(real.relative_to(root)):
+                if real.is_relative_to(root) and not disk.is_in_git(real.relative_to(root)):
                     return Place(real, str(PurePosixPath(prefix, real.relative_to(root))))
         return None
 
@@ -228,10 +208,12 @@ class Workspace:
         place.real.write_bytes(data)
         disk.forget_bytecode(self.location, str(place.real.relative_to(self.location)))
 
-    def adopt(self, place: Place) -> None:
-        """Let a file that a roll-back set aside be part of the patch."""
-        if place.name in self._manifest.asides:
-            self._set_asides([path for path in self._manifest.asides if path != place.name])
+    def adopt(self, place: Place) -> bool:
+        """Let a file that a roll-back set aside be part of the patch, and say if it now is."""
+        if place.name not in self._manifest.asides or is_scratch(place.name):
+            return False
+        self._set_asides([path for path in self._manifest.asides if path != place.name])
+        return True
 
     async def _locked(self, work: Callable[[], T]) -> T:
         # A thread's lock, because a cancelled caller does not stop the thread.
@@ -251,7 +233,7 @@ class Workspace:
         return made
 
     def _record_base(self, sources: list[str]) -> "Workspace":
-        git = Git.create(self._git.directory, self.tree)
+        git = Git.create(self.git.directory, self.tree)
         # Files over the threshold go straight into one pack, which is quick to write and to copy.
         packed = "-c", "core.bigFileThreshold=1", "-c", "pack.compression=0"
         git(*packed, "update-index", "--add", "-z", "--stdin", stdin=joined(sources))
@@ -263,15 +245,15 @@ class Workspace:
 
     def _copy_base(self, location: Path) -> "Workspace":
         made = self._begin(location, _Manifest(self.origin, self.dependencies))
-        shutil.copytree(self._git.directory, made._git.directory)
+        shutil.copytree(self.git.directory, made.git.directory)
         disk.copy_entries(self._generated, made._generated, disk.files_under(self._generated))
-        made._git("checkout-index", "--all", "--force", "--index")
+        made.git("checkout-index", "--all", "--force", "--index")
         return made
 
     def _finish(self) -> "Workspace":
         disk.copy_entries(self._generated, self.tree, disk.files_under(self._generated))
         # The model's own `git diff` and `git stash` work on a copy that we never read.
-        shutil.copytree(self._git.directory, self.tree / ".git")
+        shutil.copytree(self.git.directory, self.tree / ".git")
         self._set_asides(self._manifest.asides)
         return self
 
@@ -283,21 +265,21 @@ class Workspace:
 
     @cached_property
     def _source_folders(self) -> frozenset[str]:
-        return frozenset(self._git.paths("ls-tree", "-r", "-d", "--name-only", "HEAD"))
+        return frozenset(self.git.paths("ls-tree", "-r", "-d", "--name-only", "HEAD"))
 
     def _changes(self) -> Changes:
         others = "ls-files", "--others", "--exclude-standard"
         try:
-            new = self._git.paths(*others, timeout=_LISTING_PATIENCE)
+            new = self.git.paths(*others, timeout=_LISTING_PATIENCE)
         except subprocess.TimeoutExpired:
             # Git waits forever on a named pipe that is called .gitignore.
             for path in disk.files_under(self.tree):
                 if not disk.is_entry(self.tree, path):
                     (self.tree / path).unlink()
-            new = self._git.paths(*others)
+            new = self.git.paths(*others)
         # Looking into a nested repository would run git under that repository's configuration.
         compare = "diff", "-z", "--name-only", "--no-renames", "--ignore-submodules=all"
-        changes = Changes(split(self._git(*compare)), [], [])
+        changes = Changes(split(self.git(*compare)), [], [])
         for path in new:
             if disk.is_entry(self.tree, path) and not is_build_product(
                 self.tree, path, self._source_folders
@@ -319,8 +301,8 @@ class Workspace:
         with tempfile.TemporaryDirectory(dir=self.location) as folder:
             index = Path(folder) / "index"
             with suppress(FileNotFoundError):
-                shutil.copy2(self._git.directory / "index", index)
-            yield replace(self._git, index=index)
+                shutil.copy2(self.git.directory / "index", index)
+            yield replace(self.git, index=index)
 
     def _diff(self, changes: Changes | None = None) -> str:
         changes = changes or self._changes()
@@ -330,62 +312,32 @@ class Workspace:
             self._stage(git, changes)
             return write_patch(git)
 
-    def _checkpoint(self) -> _Checkpoint:
+    def _checkpoint(self) -> Checkpoint:
         changes = self._changes()
-        paths = [f"scratch/{path}" for path in disk.files_under(self.scratch)]
-        paths += [f"tree/{path}" for path in changes.asides]
-        sizes = {
-            path: place.stat().st_size
-            for path in paths
-            if not (place := self.location / path).is_symlink()
-            and place.is_file()
-            and os.access(place, os.R_OK)
-            and not {"__pycache__", ".pytest_cache", ".git"}.intersection(path.split("/"))
-        }
-        files, room = [], SCRATCH_LIMIT
-        for path in sorted(sizes, key=lambda path: (sizes[path], path)):
-            if (room := room - sizes[path] - len(path)) < 0:
-                break
-            place = self.location / path
-            files.append((os.fsencode(path), place.read_bytes(), os.access(place, os.X_OK)))
-        return _Checkpoint(self._diff(changes), files)
+        return Checkpoint(self._diff(changes), gather(self.location, changes.asides))
 
-    def _restore(self, state: _Checkpoint) -> None:
+    def _restore(self, state: Checkpoint) -> None:
         changes = self._changes()
-        for path in changes.added + changes.asides:
-            (self.tree / path).unlink()
-            disk.forget_bytecode(self.tree, path)
-        self._check_out(changes.changed)
-        apply_with(self._git, state.patch)
-        for path in self._changes().changed if state.patch else ():
-            disk.forget_bytecode(self.tree, path)
+        self._revert(changes.changed, changes.added + changes.asides)
+        self._merge(state.patch)
         disk.remove(self.scratch)
         self.scratch.mkdir(exist_ok=True)
-        asides = []
-        for name, data, executable in state.files:
-            top, *parts = PurePosixPath(os.fsdecode(name)).parts
-            if top in ("tree", "scratch") and parts and ".." not in parts:
-                disk.put_file(self.location / top, "/".join(parts), data, executable)
-                asides += ["/".join(parts)] if top == "tree" else []
-        self._set_asides(asides)
+        self._set_asides(scatter(self.location, state.files))
 
-    def _check_out(self, paths: list[str]) -> None:
-        if paths:
-            self._git("checkout-index", "--force", "-z", "--stdin", stdin=joined(paths))
-        for path in paths:
+    def _merge(self, patch: str) -> None:
+        apply_with(self.git, patch)
+        for path in self._changes().changed if patch else ():
             disk.forget_bytecode(self.tree, path)
 
-
-def _is_in_git(path: PurePosixPath | Path) -> bool:
-    return any(part.lower() == ".git" for part in path.parts)
+    def _revert(self, changed: Sequence[str], new: Sequence[str]) -> None:
+        for path in new:
+            if disk.is_entry(self.tree, path):
+                (self.tree / path).unlink()
+        if changed:
+            self.git("checkout-index", "--force", "-z", "--stdin", stdin=joined(changed))
+        for path in (*changed, *new):
+            disk.forget_bytecode(self.tree, path)
 
 
 def _exactly(path: str) -> str:
     return "/" + "".join(f"\\{letter}" if letter in "\\*?[ " else letter for letter in path)
-
-
-def _harmless(member: tarfile.TarInfo, target: str) -> tarfile.TarInfo | None:
-    try:
-        return None if _is_in_git(Path(member.name)) else tarfile.data_filter(member, target)
-    except tarfile.FilterError:
-        return None

@@ -1,0 +1,1 @@
+"""Reading, changing and checking the text of one file."""

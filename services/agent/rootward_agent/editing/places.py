@@ -1,0 +1,40 @@
+"""From a path as the model wrote it to a place in the workspace."""
+
+import posixpath
+
+from rapidfuzz import fuzz, process
+
+from rootward_agent.computer import Computer
+from rootward_agent.tools.contract import refusal
+from rootward_agent.workspace import SCRATCH, Place
+
+
+def inside(computer: Computer, path: str) -> Place:
+    place = computer.workspace.locate(path)
+    if place is None:
+        raise refusal(
+            f"{path} is out of bounds. File tools reach the repository, but not .git or links that "
+            f"leave it, and {SCRATCH}. Read installed packages with the shell."
+        )
+    return place
+
+
+async def existing(computer: Computer, path: str) -> Place:
+    """A path from the root, or else from the shell's working folder. Empty is the open file."""
+    if not (path := path or computer.screen.file):
+        raise refusal("No file is open; give a `path`.")
+    workspace = computer.workspace
+    for place in workspace.locate(path), workspace.locate(path, computer.screen.folder):
+        if place and place.real.exists():
+            return place
+    name = inside(computer, path).name
+    if name.startswith(tuple(f"{folder}/" for folder in workspace.dependencies)):
+        raise refusal(f"{name} belongs to an installed package; read it with the shell.")
+    files = await workspace.files()
+    namesakes = [file for file in files if posixpath.basename(file) == posixpath.basename(name)]
+    cutoff = 0 if namesakes else 80
+    near = process.extract(
+        name, namesakes or files, scorer=fuzz.ratio, limit=3, score_cutoff=cutoff
+    )
+    hint = f"Did you mean {' or '.join(found[0] for found in near)}?" if near else "Try `find`."
+    raise refusal(f"{name} does not exist. {hint}")

@@ -1,0 +1,83 @@
+"""The shell tool. Each command has a new shell, which inherits a folder and variables only."""
+
+import re
+import secrets
+import shlex
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from rootward_agent.computer import Computer
+from rootward_agent.sandbox import Outcome
+from rootward_agent.tools.contract import Result, Tool, refusal, tool
+
+_CONTROLS = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))|[\0-\x08\x1b]")
+_REDRAWN = re.compile(r"(?m)^.*\r(?=[^\r\n])")
+_FRAME = 300
+
+# The command runs in a subshell, so that `exec` or a trap of its own loses no more than its state.
+_SESSION = """\
+rootward_state="${{TMPDIR:-/tmp}}/.rootward-shell"
+[ -f "$rootward_state" ] && . "$rootward_state" 2>/dev/null
+cd {folder} 2>/dev/null || echo "(The working folder is gone, so this runs in the root.)"
+exec 9>&1
+(
+  rootward_leave() {{
+    export -p >| "$rootward_state"
+    printf '\\n{mark} %s %s\\n' "$(jobs -pr | wc -l)" "$PWD" >&9
+  }}
+  trap '{{ rootward_status=$?; set +eux; rootward_leave; exit $rootward_status; }} 2>/dev/null' EXIT
+  eval {command}
+)
+"""
+
+
+class Shell(Struct):
+    command: str
+    timeout: Annotated[int, Meta(description="seconds")] = 0
+
+
+def shell_tool(computer: Computer) -> Tool:
+    settings = computer.settings.sandbox
+
+    async def shell(given: Shell) -> Result:
+        if not given.command.strip() or "\0" in given.command:
+            raise refusal("`command` must be some bash.")
+        longest = max(settings.timeout, settings.test_timeout)
+        timeout = min(given.timeout, longest) if given.timeout > 0 else settings.timeout
+        mark = f"rootward-{secrets.token_hex(6)}"
+        script = _SESSION.format(
+            folder=shlex.quote(computer.screen.folder),
+            mark=mark,
+            command=shlex.quote(given.command),
+        )
+        room = max(computer.result_chars - _FRAME, 2 * _FRAME)
+        outcome = await computer.run(script, timeout, room)
+        output, notes = outcome.output, [_ending(outcome, timeout)]
+        if left := re.search(rf"\n{mark} +(\d+) (/.*)\n", output):
+            output = output[: left.start()] + output[left.end() :]
+            computer.screen.folder = left[2]
+            if int(left[1]):
+                notes.append("Background jobs end with their command: start and use them in one.")
+        text = readable(output) or "(no output)"
+        return Result("\n".join([text, *notes]), failed=bool(outcome.stopped))
+
+    description = (
+        f"Run bash in a sandbox, with no input, for up to {settings.timeout:g} seconds. The folder "
+        "and exported variables carry over; background jobs don't."
+    )
+    return tool("shell", description, Shell, shell, mutates=True)
+
+
+def readable(output: str) -> str:
+    """Output as a terminal would leave it: no colours, and a progress bar's last state alone."""
+    plain = _CONTROLS.sub("", output)
+    return (_REDRAWN.sub("", plain) if "\r" in plain else plain).replace("\r", "").rstrip()
+
+
+def _ending(outcome: Outcome, timeout: float) -> str:
+    if outcome.stopped == "timeout":
+        return f"[killed after {timeout:g} seconds; do less at once, or pass a longer `timeout`]"
+    if outcome.stopped:
+        return "[killed because its output did not end]"
+    return f"[exit status {outcome.status}]"

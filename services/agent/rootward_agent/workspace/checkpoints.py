@@ -1,0 +1,86 @@
+"""All that a workspace adds to its base, in a form that a run's log can hold."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import msgspec
+
+from rootward.errors import Code, RootwardError
+from rootward_agent.workspace import disk
+
+VERSION = 1
+SCRATCH_LIMIT = 1 << 20
+"""The bytes of scratch files that a checkpoint keeps, smallest file first."""
+_CACHES = frozenset({"__pycache__", ".pytest_cache", ".git"})
+
+
+class SavedFile(NamedTuple):
+    path: bytes
+    """Starts with `scratch/`, or with `tree/` for an aside."""
+    data: bytes
+    executable: bool
+
+
+class Checkpoint(msgspec.Struct):
+    patch: str = ""
+    files: list[SavedFile] = []
+    version: int = VERSION
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Checkpoint":
+        """Nothing stands for the base."""
+        found = msgspec.msgpack.decode(data, type=cls) if data else cls()
+        if found.version > VERSION:
+            raise RootwardError(Code.NOT_READY, "A newer Rootward saved this run; upgrade.")
+        return found
+
+    def encode(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    def keeping_asides(self, wanted: Callable[[str], bool]) -> "Checkpoint":
+        def is_kept(file: SavedFile) -> bool:
+            top, _, path = os.fsdecode(file.path).partition("/")
+            return top != "tree" or wanted(path)
+
+        return Checkpoint(self.patch, list(filter(is_kept, self.files)))
+
+
+def patch_in(checkpoint: bytes) -> str:
+    return Checkpoint.decode(checkpoint).patch
+
+
+def with_patch(checkpoint: bytes, patch: str) -> bytes:
+    """The same scratch files beside another patch."""
+    return Checkpoint(patch, Checkpoint.decode(checkpoint).files).encode()
+
+
+def gather(location: Path, asides: Sequence[str]) -> list[SavedFile]:
+    paths = [f"scratch/{path}" for path in disk.files_under(location / "scratch")]
+    sizes = {
+        path: place.stat().st_size
+        for path in (*paths, *(f"tree/{path}" for path in asides))
+        if not (place := location / path).is_symlink()
+        and place.is_file()
+        and os.access(place, os.R_OK)
+        and _CACHES.isdisjoint(path.split("/"))
+    }
+    files, room = [], SCRATCH_LIMIT
+    for path in sorted(sizes, key=lambda path: (sizes[path], path)):
+        if (room := room - sizes[path] - len(path)) < 0:
+            break
+        place = location / path
+        files.append(SavedFile(os.fsencode(path), place.read_bytes(), os.access(place, os.X_OK)))
+    return files
+
+
+def scatter(location: Path, files: Sequence[SavedFile]) -> list[str]:
+    """Write saved files back, and name the asides among them."""
+    asides = []
+    for file in files:
+        top, *parts = PurePosixPath(os.fsdecode(file.path)).parts
+        if top in ("tree", "scratch") and parts and ".." not in parts:
+            disk.put_file(location / top, "/".join(parts), file.data, file.executable)
+            asides += ["/".join(parts)] if top == "tree" else []
+    return asides
