@@ -2,15 +2,27 @@
 
 import asyncio
 import contextvars
+import queue
 import threading
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Generator,
+    Mapping,
+    Sequence,
+)
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from typing import Generic, TypeVar
 
 from rootward.bus import Blobs
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+_POLL_SECONDS = 0.1
+"""How soon a waiting thread notices that it is abandoned."""
 
 
 class Abandoned(BaseException):
@@ -42,6 +54,30 @@ class Bridge:
 
         return self.wait(collected())
 
+    def follow(self, stream: AsyncGenerator[T]) -> Generator[T]:
+        """The items of a stream that may stay silent for long. Leaving early cancels it."""
+        items = queue.SimpleQueue[tuple[T] | None]()
+
+        async def pump() -> None:
+            async with aclosing(stream):
+                async for item in stream:
+                    items.put((item,))
+
+        pumping = asyncio.run_coroutine_threadsafe(pump(), self._loop)
+        pumping.add_done_callback(lambda _: items.put(None))
+        try:
+            while True:
+                self.check()
+                try:
+                    boxed = items.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
+                    continue
+                if boxed is None:
+                    return pumping.result()
+                yield boxed[0]
+        finally:
+            pumping.cancel()
+
     async def run(self, work: Callable[[], T]) -> T:
         """Do `work` on a thread. Even when cancelled, this returns only after the thread has."""
         # Not the loop's shared threads: the stores that `work` waits for need those.
@@ -64,7 +100,7 @@ class StreamingBridge(Bridge, Generic[Item]):
         self._room = threading.Semaphore(self._items.maxsize)
 
     def send(self, item: Item) -> None:
-        while not self._room.acquire(timeout=0.1):
+        while not self._room.acquire(timeout=_POLL_SECONDS):
             self.check()
         self.check()
         self._loop.call_soon_threadsafe(self._items.put_nowait, item)

@@ -1,22 +1,18 @@
 """Facts by content. A tenant's repositories share them, so a content is parsed only once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import DecodeError, msgpack
 
 from rootward.bus import key
-from rootward.config.index import IndexSettings
+from rootward.services import Runtime
 from rootward.v1.common_pb2 import Scope
-from rootward_parser.bridge import BlockingBlobs
+from rootward_parser.bridge import BlockingBlobs, Bridge
 from rootward_parser.packing import Lost, pack, unpack
-from rootward_parser.selection import Skip
-from rootward_parser.version import parser_version
-from rootward_parser.worker import EXTRACT
-from rootward_parser.workers import workers_for
+from rootward_parser.parsing import Parsed, parse_batches
 
 BATCH_BYTES = 256 << 10
 _LEDGER_PAGES = "0123456789abcdef"
@@ -31,48 +27,22 @@ class Content(NamedTuple):
         return f"{self.digest}{self.suffix}"
 
 
-class Parsed(Struct, array_like=True, gc=False):
-    version: str
-    packed: bytes
-    """The `Extracted`, unless there is a fault."""
-    fault: str = ""
-
-
-Batch = Sequence[tuple[str, bytes]]
-"""Suffixes and sources."""
-
-
-def parse_batch(batch: Batch, settings: IndexSettings) -> list[Parsed]:
-    seconds = settings.parse_timeout
-    with workers_for(settings).borrow() as worker:
-        replies = [worker.ask(EXTRACT, suffix, source, seconds) for suffix, source in batch]
-    return [
-        Parsed(_fault_version(settings), b"", reply.reason)
-        if isinstance(reply, Skip)
-        else Parsed(parser_version(), reply)
-        for reply in replies
-    ]
-
-
-def _fault_version(settings: IndexSettings) -> str:
-    return f"{parser_version()} {settings.parse_timeout}"
-
-
 class FactCache:
-    def __init__(self, blobs: BlockingBlobs, scope: Scope, settings: IndexSettings) -> None:
-        self._blobs = blobs
-        self._settings = settings
+    def __init__(self, runtime: Runtime, bridge: Bridge, scope: Scope) -> None:
+        self._runtime = runtime
+        self._bridge = bridge
+        self._blobs = BlockingBlobs(runtime.bus.blobs, bridge)
+        self._tenant = scope.tenant
         self._facts = key(scope.tenant, "facts")
         self._ledger = key(scope.tenant, "facts-used", scope.repository)
 
     def load(self, contents: Iterable[Content]) -> dict[Content, Parsed]:
         wanted = {self._key(content.name): content for content in contents}
-        current = (parser_version(), _fault_version(self._settings))
         found = {}
         for name, data in self._blobs.get_many(list(wanted)).items():
             with suppress(DecodeError):
                 parsed = msgpack.decode(data, type=Parsed)
-                if parsed.version in current:
+                if parsed.is_current(self._runtime.settings.index):
                     found[wanted[name]] = parsed
         return found
 
@@ -80,21 +50,15 @@ class FactCache:
         self, sources: Mapping[Content, bytes], report: Callable[[int], None]
     ) -> dict[Content, Parsed]:
         """Parse and store, batch by batch, so that an interrupted run keeps what it did."""
-        workers, batches = workers_for(self._settings), list(_batches(sources))
+        groups = list(_batches(sources))
+        batches = [[(content.suffix, sources[content]) for content in group] for group in groups]
         results: dict[Content, Parsed] = {}
-
-        def run(batch: list[Content]) -> list[Parsed]:
-            return parse_batch([(c.suffix, sources[c]) for c in batch], self._settings)
-
-        threads = ThreadPoolExecutor(workers.width, "parsing")
-        try:
-            for batch, answers in zip(batches, threads.map(run, batches), strict=True):
-                results.update(zip(batch, answers, strict=True))
-                self._blobs.put_many({self._key(c.name): msgpack.encode(results[c]) for c in batch})
+        with closing(parse_batches(self._runtime, self._bridge, self._tenant, batches)) as parsed:
+            for number, answers in parsed:
+                found = dict(zip(groups[number], answers, strict=True))
+                self._blobs.put_many({self._key(c.name): msgpack.encode(found[c]) for c in found})
+                results |= found
                 report(len(results))
-        finally:
-            threads.shutdown(cancel_futures=True)
-            workers.shrink(keep=1)
         return results
 
     def note_use(self, contents: Iterable[Content]) -> None:

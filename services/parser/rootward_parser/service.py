@@ -113,12 +113,18 @@ class Parser:
         async with self._lock(scope):
             await self._runtime.bus.blobs.delete_under(states_key(scope))
             await self._runtime.bus.blobs.delete_under(copies_key(scope))
-            await bridge.run(
-                FactCache(self._blobs(bridge), scope, settings.index).forget_repository
-            )
+            await bridge.run(FactCache(self._runtime, bridge, scope).forget_repository)
             clone = clone_folder(settings.home, scope)
             await asyncio.to_thread(shutil.rmtree, clone, ignore_errors=True)
         return pb.DeleteCheckoutResponse()
+
+    async def work(self) -> None:
+        """Share in the parsing of the repositories that any replica indexes."""
+        from rootward_parser.parsing import parse_for_others
+
+        if self._runtime.bus.shared:
+            await parse_for_others(self._runtime)
+        await asyncio.Event().wait()
 
     def _blobs(self, bridge: Bridge) -> BlockingBlobs:
         return BlockingBlobs(self._runtime.bus.blobs, bridge)

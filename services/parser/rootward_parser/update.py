@@ -15,13 +15,14 @@ from rootward.v1.parser_pb2 import IndexResult
 from rootward_parser import units
 from rootward_parser.draft import Draft
 from rootward_parser.extraction import Extracted
-from rootward_parser.fact_cache import Content, FactCache, Parsed
+from rootward_parser.fact_cache import Content, FactCache
 from rootward_parser.indexer import Job, Outcome, mark_of
 from rootward_parser.language import Published
 from rootward_parser.languages import suffix_of
 from rootward_parser.linking import LINKER_FAULTS, LinkedFile, LinkPass, publications, unlinked
 from rootward_parser.manifests import is_manifest
 from rootward_parser.packing import Lost, pack, unpack
+from rootward_parser.parsing import Parsed
 from rootward_parser.project import RecordingProject, reads_affected
 from rootward_parser.publications import Publications
 from rootward_parser.selection import Selection, Skip, is_generated
@@ -47,7 +48,7 @@ class Update:
             job.blobs, f"{self._key}.keys", dict[str, list[Published]], self._shards, new=new
         )
         self._publications = Publications(self._published)
-        self._cache = FactCache(job.blobs, job.line, job.runtime.settings.index)
+        self._cache = FactCache(job.runtime, job.bridge, job.line)
         self._draft = Draft(job.runtime.services, job.bridge, job.line, new_text=not job.has_text)
         self._before = self._table.everything()
         self._files = dict(self._before)

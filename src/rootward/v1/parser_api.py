@@ -12,7 +12,7 @@ class ParserService(Protocol):
         """Brings a line up to date. The last message holds the result."""
 
     def read_archive(self, request: pb.ReadArchiveRequest, /) -> AsyncIterator[pb.ReadArchiveResponse]:
-        """Streams a snapshot of a URL or an upload as a gzipped tar: every file, and no git history."""
+        """Streams a snapshot that has no `root` as a gzipped tar: every file, and no git history. Symbolic links that lead out of it are left out. A line's last 100 snapshots can be read."""
 
     async def check_syntax(self, request: pb.CheckSyntaxRequest, /) -> pb.CheckSyntaxResponse:
         """Lists the syntax errors of a text in any indexed language."""

@@ -36,7 +36,7 @@ class Source(_message.Message):
     url: _builtins.str
     """A git URL."""
     archive: _builtins.str
-    """The key of a blob that holds a gzipped tar."""
+    """The key of a blob that holds a gzipped tar. Its first part is the tenant."""
     ref: _builtins.str
     """A branch, tag or commit. Empty means the working tree of a folder, or a URL's default branch."""
     username: _builtins.str
@@ -156,7 +156,7 @@ class IndexResult(_message.Message):
     PARSED_FIELD_NUMBER: _builtins.int
     LINKED_FIELD_NUMBER: _builtins.int
     parsed: _builtins.int
-    """Files whose content had not been seen before."""
+    """Source files whose content had not been parsed before."""
     linked: _builtins.int
     """Files whose names were resolved again."""
     @_builtins.property
@@ -319,7 +319,9 @@ class CheckSyntaxResponse(_message.Message):
     language: _builtins.str
     """Empty if the file is in no indexed language, and then nothing was checked."""
     @_builtins.property
-    def faults(self) -> _containers.RepeatedCompositeFieldContainer[Global___SyntaxFault]: ...
+    def faults(self) -> _containers.RepeatedCompositeFieldContainer[Global___SyntaxFault]:
+        """The first 100, in order. A message holds no line number, so two versions can be compared."""
+
     def __init__(
         self,
         *,
