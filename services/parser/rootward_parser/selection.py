@@ -53,26 +53,25 @@ class Selection:
     def __init__(self, settings: IndexSettings) -> None:
         self._settings = settings
         self.largest = max(settings.max_source_bytes, settings.max_text_bytes)
+        self._smallest = min(settings.max_source_bytes, settings.max_text_bytes)
         self._excludes = ignore_rules(settings.exclude) if settings.exclude else None
 
-    def folder(self, path: str, name: str, holds: Callable[[str], bool]) -> str | None:
-        """Why a folder is left out, if it is. `holds` says whether it has an entry of some name."""
-        if name in _FOLDERS:
-            return _FOLDERS[name]
+    def folder(self, path: str, holds: Callable[[str], bool]) -> str | None:
+        """Why the folder `path/` is left out, if it is. `holds` says whether it has some entry."""
+        if reason := _FOLDERS.get(path[path.rfind("/", 0, -1) + 1 : -1]):
+            return reason
         for marker, reason in _MARKERS.items():
             if holds(marker):
                 return reason
-        return EXCLUDED if self._excludes and self._excludes(f"{path}/") else None
+        return EXCLUDED if self._excludes and self._excludes(path) else None
 
-    def file(self, path: str, name: str, size: int) -> str | None:
-        """Why a file is left out unread, if it is."""
+    def file(self, path: str, name: str) -> str | None:
+        """Why a file is left out for its name, if it is."""
         if reason := _BY_SUFFIX.get(name[name.rfind(".") :].lower()) or _BY_NAME.get(name):
             return reason
         if name.endswith(_BUNDLES):
             return _MINIFIED
-        if self._excludes and self._excludes(path):
-            return EXCLUDED
-        return self._too_large(name, size)
+        return EXCLUDED if self._excludes and self._excludes(path) else None
 
     def content(self, path: str, data: bytes) -> bytes | Skip:
         """A file's text as it is indexed: UTF-8, with line feeds and without a byte order mark."""
@@ -83,7 +82,7 @@ class Selection:
         if decoded.mark or decoded.encoding != "utf-8" or b"\r" in data or text.endswith("\x1a"):
             text = clean(text)
             data = text.encode(errors="replace")
-        if reason := self._too_large(path, len(data)):
+        if reason := self.too_large(path, len(data)):
             return Skip(reason)
         if path.endswith(_MINIFIABLE) and len(text) > _MINIFIED_LINE * (text.count("\n") + 3):
             return Skip(_MINIFIED)
@@ -97,7 +96,9 @@ class Selection:
                 " index a subfolder, or raise index.max_files.",
             )
 
-    def _too_large(self, name: str, size: int) -> str | None:
+    def too_large(self, name: str, size: int) -> str | None:
+        if size <= self._smallest:
+            return None
         if suffix_of(name):
             limit, setting = self._settings.max_source_bytes, "max_source_bytes"
         else:

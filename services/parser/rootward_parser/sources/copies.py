@@ -176,7 +176,9 @@ class Copy:
                 continue
             elif member.mode == LINK_MODE:
                 listing.skipped[path] = SYMLINK
-            elif reason := self._selection.file(path, base, member.size):
+            elif reason := self._selection.file(path, base) or self._selection.too_large(
+                base, member.size
+            ):
                 listing.skipped[path] = reason
             else:
                 listing.stamps[path] = xxh3_64_intdigest(member.digest.encode()) >> 1
@@ -197,9 +199,8 @@ class Copy:
         known = {inside.rstrip("/"): False}
 
         def judge(folder: str) -> bool:
-            name = folder.rpartition("/")[2]
             reason = self._selection.folder(
-                folder, name, lambda n: f"{folder}/{n}" in self._members
+                f"{folder}/", lambda n: f"{folder}/{n}" in self._members
             )
             if reason:
                 listing.skipped[f"{folder}/"] = reason

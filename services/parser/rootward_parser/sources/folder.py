@@ -3,53 +3,26 @@
 import os
 import stat
 import time
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from rootward.config import Settings
 from rootward.errors import Code, RootwardError
 from rootward.text import decode
 from rootward.v1.common_pb2 import Scope, Snapshot
-from rootward_parser.selection import SUBMODULE, SYMLINK, Selection, Skip, ignore_rules
+from rootward_parser.selection import SUBMODULE, SYMLINK, Selection, Skip
 from rootward_parser.sources.git import Git, GitFailed
+from rootward_parser.sources.ignoring import GitRules, PlainRules, Rules
 from rootward_parser.sources.tree import NAMESAKE, UNSURE, Listing, is_build_file, printable_path
 from rootward_parser.sources.worktrees import (
     common_folder,
     is_repository,
-    listed_by_git,
-    repository_of,
 )
 
 IGNORED = "ignored by git"
 _SPECIAL = "not a regular file"
 _SECOND = 10**9
 _SMALL = 1 << 20
-
-
-class GitRules(NamedTuple):
-    """What git tracks or would add, and the folders on the way there."""
-
-    wanted: set[str]
-
-    def ignores(self, path: str, is_folder: bool) -> bool:
-        # On macOS git composes the accents that the file system keeps apart.
-        return path not in self.wanted and unicodedata.normalize("NFC", path) not in self.wanted
-
-
-class PlainRules(NamedTuple):
-    """The `.gitignore` files that apply to a folder outside git, innermost first."""
-
-    files: tuple[tuple[str, Callable[[str], bool | None]], ...] = ()
-
-    def ignores(self, path: str, is_folder: bool) -> bool:
-        for prefix, rules in self.files:
-            if (ignored := rules(path[len(prefix) :] + "/" * is_folder)) is not None:
-                return ignored
-        return False
-
-
-Rules = GitRules | PlainRules
 
 
 class Folder:
@@ -59,35 +32,30 @@ class Folder:
         self._root = root.rstrip("/") + "/"
         self._git = git
         self._selection = Selection(settings.index)
-        self._home = os.path.realpath(settings.home)
+        self._home = os.path.realpath(settings.home) + "/"
         self._listing = Listing(Snapshot(root=root, subfolder=subfolder))
         self._on_disk: dict[str, str] = {}
         """The real paths of the files whose names are not UTF-8."""
+        self._pending: list[tuple[str, Rules]] = []
+        """The folders to visit, with their closing slashes."""
+        self._untracked = defaultdict[Rules, list[str]](list)
         self._began = time.time_ns()
 
     def scan(self) -> Listing:
         listing, subfolder = self._listing, self._listing.origin.subfolder
-        rules: Rules = PlainRules()
-        if is_repository(self._root):
-            listing.origin.commit = self._git.at(self._root).commit("HEAD")
-            try:
-                rules = self._ask_git("", subfolder)
-            except GitFailed as error:
-                message = f"git can't list {listing.origin.root} ({error}); repair the repository."
-                raise RootwardError(Code.INVALID, message) from None
-        pending = [(subfolder, rules)]
-        while pending:
-            folder, rules = pending.pop()
-            try:
-                pending += self._visit(folder, rules)
-            except OSError as error:
-                if folder == subfolder:
-                    where = self._root + folder
-                    message = f"{where} can't be read ({error.strerror}); name a readable folder."
-                    raise RootwardError(Code.INVALID, message) from None
-                self._skip(f"{folder}/", _unreadable(error))
-            self._git.check()
-            self._selection.check_count(len(listing.stamps) + len(listing.skipped))
+        try:
+            rules: Rules = PlainRules()
+            if is_repository(self._root):
+                git = self._git.at(self._root)
+                listing.origin.commit, rules = git.commit("HEAD"), GitRules(git, "")
+            self._pending.append((f"{subfolder}/".lstrip("/"), rules))
+            while self._pending:
+                self._visit_pending()
+                self._judge_untracked()
+        except GitFailed as error:
+            message = f"git can't list {listing.origin.root} ({error}); repair the repository."
+            raise RootwardError(Code.INVALID, message) from None
+        self._selection.check_count(len(listing.stamps) + len(listing.skipped))
         while subfolder:
             subfolder = os.path.dirname(subfolder)
             for name in filter(is_build_file, os.listdir(self._root + subfolder)):
@@ -102,70 +70,93 @@ class Folder:
     def keep(self, scope: Scope) -> None:
         pass
 
-    def _visit(self, folder: str, rules: Rules) -> list[tuple[str, Rules]]:
-        """List a folder's files, and return the folders to visit next."""
-        prefix = f"{folder}/" if folder else ""
-        with os.scandir(self._root + folder) as scan:
-            entries = {entry.name: entry for entry in scan}
-        if folder != self._listing.origin.subfolder:
-            if self._root + folder == self._home:
-                self._skip(prefix, "Rootward's own data")
-                return []
-            name = folder.rpartition("/")[2]
-            if reason := self._selection.folder(folder, name, entries.__contains__):
+    def _visit_pending(self) -> None:
+        listing = self._listing
+        while self._pending:
+            prefix, rules = self._pending.pop()
+            is_top = prefix[:-1] == listing.origin.subfolder
+            try:
+                with os.scandir(self._root + prefix) as scan:
+                    entries = {entry.name: entry for entry in scan}
+            except OSError as error:
+                if is_top:
+                    message = f"{self._root}{prefix} {_unreadable(error)}; name a readable folder."
+                    raise RootwardError(Code.INVALID, message) from None
+                self._skip(prefix, _unreadable(error))
+                continue
+            if not is_top and (reason := self._why_not(prefix, entries, rules)):
                 self._skip(prefix, reason)
-                return []
-            if not entries and isinstance(rules, GitRules):
-                if self._is_submodule(folder):
-                    self._skip(prefix, SUBMODULE)
-                return []
-            if ".git" in entries:
-                if common_folder(self._root + folder) == common_folder(self._root):
-                    self._skip(prefix, "another working tree")
-                    return []
-                try:
-                    rules = self._ask_git(prefix, "")
-                except GitFailed:
-                    rules = PlainRules()
-        if ".gitignore" in entries and isinstance(rules, PlainRules):
-            lines = tuple(self._small_text(f"{prefix}.gitignore").splitlines())
-            rules = PlainRules(((prefix, ignore_rules(lines)), *rules.files))
-        entries.pop(".git", None)
-        below: list[tuple[str, Rules]] = []
-        for name, entry in entries.items():
-            path, is_folder = prefix + name, entry.is_dir(follow_symlinks=False)
-            if not is_folder:
-                self._add(path, entry, rules)
-            elif not rules.ignores(path, True):
-                below.append((path, rules))
-            elif reason := _why_unlisted(entry.path):
-                self._skip(f"{path}/", reason)
-        return below
+            else:
+                self._visit(prefix, entries, self._rules_in(prefix, entries, rules))
+            self._git.check()
+            self._selection.check_count(len(listing.stamps) + len(listing.skipped))
 
-    def _add(self, path: str, entry: os.DirEntry[str], rules: Rules) -> None:
-        try:
-            status = entry.stat(follow_symlinks=False)
-        except FileNotFoundError:
-            return
-        except OSError as error:
-            self._skip(path, _unreadable(error))
-            return
-        reason: str | None
-        if not stat.S_ISREG(status.st_mode):
-            reason = SYMLINK if stat.S_ISLNK(status.st_mode) else _SPECIAL
-        elif rules.ignores(path, False):
-            reason = IGNORED
-        else:
-            reason = self._selection.file(path, entry.name, status.st_size)
+    def _why_not(self, prefix: str, names: Collection[str], rules: Rules) -> str | None:
+        if self._root + prefix == self._home:
+            return "Rootward's own data"
+        if not names and isinstance(rules, GitRules) and rules.is_submodule(prefix[:-1]):
+            return SUBMODULE
+        if ".git" in names and common_folder(self._root + prefix) == common_folder(self._root):
+            return "another working tree"
+        return self._selection.folder(prefix, names.__contains__)
+
+    def _rules_in(self, prefix: str, names: Collection[str], rules: Rules) -> Rules:
+        if prefix and ".git" in names:
+            try:
+                return GitRules(self._git.at(self._root + prefix), prefix)
+            except GitFailed:
+                rules = PlainRules()
+        if ".gitignore" in names and isinstance(rules, PlainRules):
+            return rules.within(prefix, self._small_text(f"{prefix}.gitignore"))
+        return rules
+
+    def _visit(self, prefix: str, entries: dict[str, os.DirEntry[str]], rules: Rules) -> None:
+        entries.pop(".git", None)
+        tracked = rules.tracked
+        for name, entry in entries.items():
+            path = prefix + name
+            if entry.is_dir(follow_symlinks=False):
+                if path in tracked:
+                    self._pending.append((path + "/", rules))
+                else:
+                    self._untracked[rules].append(path + "/")
+            elif not entry.is_file(follow_symlinks=False):
+                self._skip(path, SYMLINK if entry.is_symlink() else _SPECIAL)
+            elif path in tracked:
+                self._add(path, name)
+            else:
+                self._untracked[rules].append(path)
+
+    def _judge_untracked(self) -> None:
+        while self._untracked:
+            rules, paths = self._untracked.popitem()
+            ignored = rules.ignored(paths)
+            for path in paths:
+                if path in ignored:
+                    self._skip(path, IGNORED)
+                elif path.endswith("/"):
+                    self._pending.append((path, rules))
+                else:
+                    self._add(path, path.rpartition("/")[2])
+
+    def _add(self, path: str, name: str) -> None:
+        reason = self._selection.file(path, name)
+        if reason is None:
+            try:
+                status = os.lstat(self._root + path)
+            except OSError as error:
+                reason = _unreadable(error)
+            else:
+                reason = self._selection.too_large(name, status.st_size)
         if reason:
             self._skip(path, reason)
-            return
-        if (shown := printable_path(path)) != path:
-            if os.path.lexists(self._root + shown):
-                self._skip(path, NAMESAKE)
-                return
+        elif (shown := printable_path(path)) == path:
+            self._listing.stamps[path] = self._stamp(status)
+        elif os.path.lexists(self._root + shown):
+            self._skip(path, NAMESAKE)
+        else:
             self._on_disk[shown] = path
-        self._listing.stamps[shown] = self._stamp(status)
+            self._listing.stamps[shown] = self._stamp(status)
 
     def _stamp(self, status: os.stat_result) -> int:
         # A file written within the clock's last tick could change again under the same time.
@@ -176,21 +167,6 @@ class Folder:
 
     def _skip(self, path: str, reason: str) -> None:
         self._listing.skipped[printable_path(path)] = reason
-
-    def _ask_git(self, prefix: str, subfolder: str) -> GitRules:
-        listed = listed_by_git(self._git.at(self._root + prefix), subfolder)
-        wanted = set[str]()
-        for name in listed:
-            path = prefix + name.rstrip("/")
-            while path and path not in wanted:
-                wanted.add(path)
-                path = path.rpartition("/")[0]
-        return GitRules(wanted)
-
-    def _is_submodule(self, folder: str) -> bool:
-        owner = repository_of(os.path.dirname(self._root + folder)) or self._root
-        path = os.path.relpath(self._root + folder, owner)
-        return self._git.at(owner).run("ls-files", "--stage", "--", path).startswith(b"160000 ")
 
     def _small_text(self, path: str) -> str:
         data = self._read(path, _SMALL)
@@ -213,13 +189,6 @@ class Folder:
             return Skip(_unreadable(error))
         finally:
             os.close(descriptor)
-
-
-def _why_unlisted(folder: str) -> str | None:
-    """Git lists nothing of a folder that is ignored, that it can't read, or that has no files."""
-    if not os.access(folder, os.R_OK | os.X_OK):
-        return "can't be read (Permission denied)"
-    return IGNORED if any(files for _, _, files in os.walk(folder)) else None
 
 
 def _unreadable(error: OSError) -> str:

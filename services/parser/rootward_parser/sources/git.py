@@ -13,12 +13,11 @@ from rootward.errors import Code, RootwardError
 # What `git rev-parse --local-env-vars` lists: inside a hook these name some other repository.
 _LOCAL = """GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX
     GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_IMPLICIT_WORK_TREE GIT_GRAFT_FILE GIT_SHALLOW_FILE
-    GIT_NAMESPACE GIT_CONFIG GIT_REPLACE_REF_BASE"""
+    GIT_NAMESPACE GIT_CONFIG GIT_REPLACE_REF_BASE GIT_LITERAL_PATHSPECS"""
 _VARIABLES = {
     "LC_ALL": "C",
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_LITERAL_PATHSPECS": "1",
     # A partial clone would otherwise fetch a missing object, by a command of its own choosing.
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_ALLOW_PROTOCOL": "",
@@ -46,9 +45,11 @@ class Git:
     def bare(self, folder: str) -> "Git":
         return replace(self, options=(f"--git-dir={folder}",))
 
-    def run(self, *arguments: str) -> bytes:
+    def run(self, *arguments: str, feed: bytes = b"", fine: int = 0) -> bytes:
+        """The output. `fine` is an exit status, besides zero, that is no failure."""
         deadline = time.monotonic() + self.timeout
-        with self.start(*arguments) as process:
+        # Input from a file, since `communicate` drops what is unsent when it times out.
+        with _holding(feed) as given, self.start(*arguments, stdin=given) as process:
             while True:
                 try:
                     output, errors = process.communicate(timeout=0.2)
@@ -61,7 +62,7 @@ class Git:
                             f"git {arguments[0]} took more than {self.timeout:g} seconds;"
                             " try again, or raise index.git_timeout.",
                         ) from None
-        if process.returncode:
+        if process.returncode not in (0, fine):
             raise GitFailed(_cause(errors))
         return output
 
@@ -76,7 +77,9 @@ class Git:
             return ""
 
     @contextmanager
-    def start(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    def start(
+        self, *arguments: str, stdin: int = subprocess.PIPE
+    ) -> Iterator[subprocess.Popen[bytes]]:
         local = _LOCAL.split()
         inherited = {name: value for name, value in self.environment.items() if name not in local}
         safeguards = [word for option in _OPTIONS for word in ("-c", option)]
@@ -85,7 +88,7 @@ class Git:
             process = subprocess.Popen(
                 ["git", *safeguards, *self.options, *arguments],
                 env={**inherited, **_VARIABLES, **self.variables},
-                stdin=subprocess.PIPE,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
@@ -100,6 +103,19 @@ class Git:
                 if process.poll() is None:
                     with suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def _holding(data: bytes) -> Iterator[int]:
+    if not data:
+        yield subprocess.DEVNULL
+        return
+    from tempfile import TemporaryFile
+
+    with TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file.fileno()
 
 
 def _cause(errors: bytes) -> str:

@@ -18,7 +18,7 @@ from rootward_parser.selection import Selection
 from rootward_parser.sources.folder import Folder
 from rootward_parser.sources.git import Git, GitFailed
 from rootward_parser.sources.tree import Tree
-from rootward_parser.sources.worktrees import common_folder, listed_by_git, repository_of
+from rootward_parser.sources.worktrees import common_folder, has_files_in, repository_of
 
 if TYPE_CHECKING:
     from rootward_parser.sources.copies import Original
@@ -82,7 +82,7 @@ class Locator:
     def _belongs(self, folder: str, root: str) -> bool:
         """A folder that a repository ignores, such as an unpacked release, stands alone."""
         try:
-            return bool(listed_by_git(self._git.at(root), os.path.relpath(folder, root)))
+            return has_files_in(self._git.at(root), os.path.relpath(folder, root))
         except GitFailed:
             return False
 

@@ -38,6 +38,6 @@ def repository_of(folder: str) -> str | None:
     return folder
 
 
-def listed_by_git(git: Git, subfolder: str) -> list[str]:
-    listed = git.run("ls-files", "-zco", "--exclude-standard", "--", subfolder or ".")
-    return os.fsdecode(listed).split("\0")[:-1]
+def has_files_in(git: Git, subfolder: str) -> bool:
+    """Whether git tracks or would add any file there."""
+    return bool(git.run("ls-files", "-co", "--exclude-standard", "--", f":(literal){subfolder}"))

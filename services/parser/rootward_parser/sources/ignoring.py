@@ -1,0 +1,63 @@
+"""What a folder's `.gitignore` files leave out, inside git and outside it."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+from rootward_parser.selection import ignore_rules
+from rootward_parser.sources.git import Git
+
+
+class Rules(Protocol):
+    @property
+    def tracked(self) -> set[str]:
+        """The files that count whatever the rules say, and the folders on the way to them."""
+
+    def ignored(self, paths: Sequence[str]) -> set[str]:
+        """Which of some untracked paths are ignored. A folder's path ends with a slash."""
+
+
+class GitRules:
+    """For the working tree at `prefix`. Git hears only of untracked paths, which are few."""
+
+    def __init__(self, git: Git, prefix: str) -> None:
+        self._git = git
+        self._prefix = prefix
+        names = os.fsdecode(git.run("ls-files", "-z")).split("\0")[:-1]
+        self.tracked = folders = {prefix + name for name in names} if prefix else set(names)
+        while folders := {path.rpartition("/")[0] for path in folders} - self.tracked:
+            self.tracked |= folders
+
+    def is_submodule(self, path: str) -> bool:
+        if path not in self.tracked:
+            return False
+        name = f":(literal){path[len(self._prefix) :]}"
+        return self._git.run("ls-files", "--stage", "--", name).startswith(b"160000 ")
+
+    def ignored(self, paths: Sequence[str]) -> set[str]:
+        # `./` keeps a name from being read as pathspec magic. Git sees for itself what is a
+        # folder; given the slash, it would apply `folder/*` to the folder too.
+        asked = {f"./{path[len(self._prefix) :].rstrip('/')}": path for path in paths}
+        options = ("--no-index", "--stdin", "-z")
+        answer = self._git.run("check-ignore", *options, feed=os.fsencode("\0".join(asked)), fine=1)
+        return {asked[name] for name in os.fsdecode(answer).split("\0")[:-1]}
+
+
+class PlainRules:
+    """The `.gitignore` files that apply to a folder outside git, innermost first."""
+
+    def __init__(self, *files: tuple[str, Callable[[str], bool | None]]) -> None:
+        self._files = files
+        self.tracked = set[str]()
+
+    def within(self, prefix: str, gitignore: str) -> "PlainRules":
+        return PlainRules((prefix, ignore_rules(tuple(gitignore.splitlines()))), *self._files)
+
+    def ignored(self, paths: Sequence[str]) -> set[str]:
+        return set(filter(self._ignores, paths)) if self._files else set()
+
+    def _ignores(self, path: str) -> bool:
+        for prefix, rules in self._files:
+            if (ignored := rules(path[len(prefix) :])) is not None:
+                return ignored
+        return False
