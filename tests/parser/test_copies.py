@@ -13,6 +13,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from rootward.errors import Code, RootwardError
+from rootward.v1.graph_pb2 import DeleteGraphRequest
 from rootward.v1.parser_pb2 import DeleteCheckoutRequest, ReadArchiveRequest
 from rootward_cli.wiring import open_runtime
 from tests.parser.indexing import SHOP, TOTAL_CALLS_PRICE, index, with_limits
@@ -185,6 +186,7 @@ async def test_a_broken_or_oversized_upload_is_refused(settings):
 async def test_deleting_leaves_nothing(runtime, repository, settings):
     indexed = await index(runtime, url=repository(SHOP).as_uri())
     await runtime.services.parser.delete_checkout(DeleteCheckoutRequest(scope=indexed.scope))
+    await runtime.services.graph.delete_graph(DeleteGraphRequest(scope=indexed.scope))
     with closing(sqlite3.connect(settings.home / "index/blobs.db")) as blobs:
         assert blobs.execute("SELECT key FROM blobs").fetchall() == []
     assert not any((settings.home / "index/clones").iterdir())

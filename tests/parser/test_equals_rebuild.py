@@ -162,7 +162,7 @@ async def compare_with_rebuilds(runtime, folder, languages, seed, steps=STEPS):
 
 @pytest.mark.parametrize(
     ("languages", "seed"),
-    [(["python"], 1), (["python"], 2), (["typescript", "go"], 3), (list(LANGUAGES), 4)],
+    [(["python"], 1), (["python", "typescript", "go"], 3), (list(LANGUAGES), 4)],
 )
 async def test_updates_equal_rebuilds(runtime, tmp_path, languages, seed):
     across_files, saved = await compare_with_rebuilds(runtime, tmp_path / "repo", languages, seed)

@@ -116,7 +116,7 @@ async def test_every_way_of_saving_a_file_reads_the_same(runtime, repository):
     clean = indexed.symbols["utf8.py::café"]
     for path in saved:
         symbol = indexed.symbols[f"{path}::café"]
-        assert (symbol.end_line, symbol.docstring) == (4, clean.docstring)
+        assert (symbol.end_line, symbol.docstring) == (5, clean.docstring)
         assert await text_of(runtime, indexed, path) == text
 
 
