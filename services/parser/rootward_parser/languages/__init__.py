@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 # A module of this package that defines `LANGUAGE`, and the suffixes of its `grammars`.
 MODULES = {
     "python": ".py .pyi",
+    "go": ".go",
+    "java": ".java",
+    "javascript": ".js .jsx .mjs .cjs",
+    "typescript": ".ts .mts .cts .tsx",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in MODULES.items() for suffix in suffixes.split()}
 

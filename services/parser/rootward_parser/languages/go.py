@@ -1,0 +1,219 @@
+"""Go: packages by folder, go.mod, and interfaces that are satisfied without being named."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import ClassVar
+
+from rootward_parser.language import Project
+from rootward_parser.languages.engine.captures import Capture, Captures, children
+from rootward_parser.languages.engine.hierarchy import same_type
+from rootward_parser.languages.engine.language import Import, QueryLanguage
+from rootward_parser.languages.engine.resolver import Resolver
+from rootward_parser.languages.engine.scopes import Entry
+from rootward_parser.languages.engine.values import (
+    Entity,
+    External,
+    Found,
+    Instance,
+    Namespace,
+    Unit,
+    Want,
+)
+from rootward_parser.languages.manifests import folders_above, join
+
+_MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
+_REQUIRED = re.compile(r"^\s*(?:require\s+)?(\S+\.\S+)\s+v\d", re.MULTILINE)
+_REPLACED = re.compile(r"(\S+)(?:\s+v\S+)?\s*=>\s*(\.\S*)")
+_USED = re.compile(r"^\s*(?:use\s+)?(\.\S*)", re.MULTILINE)
+_MAX_NAMESAKES = 400
+
+
+def _modules(project: Project, folder: str) -> list[tuple[str, str | None]]:
+    """What a folder can import, longest name first, each with its folder if it has one."""
+    modules: dict[str, str | None] = {}
+    roots = []
+    for above in folders_above(folder):
+        roots += [
+            above,
+            *(
+                join(above, used)
+                for used in _USED.findall(project.read(join(above, "go.work")) or "")
+            ),
+        ]
+    manifests = [(root, text) for root in roots if (text := project.read(join(root, "go.mod")))]
+    for root, text in reversed(manifests):
+        for required in _REQUIRED.findall(text):
+            modules.setdefault(required, None)
+        modules.update({name: join(root, place) for name, place in _REPLACED.findall(text)})
+        modules.update(dict.fromkeys(_MODULE.findall(text), root))
+    return sorted(modules.items(), key=lambda module: -len(module[0]))
+
+
+def _package_name(module: str) -> str:
+    """What an import is called unless its package says otherwise."""
+    last = re.sub(r"[/.]v\d+$", "", module).rpartition("/")[2]
+    return last.removeprefix("go-").removesuffix("-go").removesuffix(".go")
+
+
+class Go(QueryLanguage):
+    name = "go"
+    grammars: ClassVar = {".go": "go"}
+    structural = has_extensions = True
+
+    def is_test(self, path: str) -> bool:
+        return path.endswith("_test.go") or "/testdata/" in f"/{path}"
+
+    def refine(self, capture: Capture, captures: Captures) -> bool:
+        node, parts = capture.node, capture.parts
+        if capture.role == "define.function":
+            parts["type"] = node.children_by_field_name("result")
+        elif capture.role == "define.object":
+            # A named struct or interface is the class itself.
+            return node.parent is None or node.parent.type != "type_spec"
+        elif capture.role == "define.class":
+            body = parts["type"][0]
+            if body.type == "interface_type":
+                capture.role = "define.interface"
+                parts["base"] = [each for each in children(body) if each.type == "type_elem"]
+            elif body.type == "struct_type":
+                fields = [field for listed in children(body) for field in children(listed)]
+                embedded = (field for field in fields if not field.child_by_field_name("name"))
+                parts["base"] = [
+                    t for field in embedded for t in field.children_by_field_name("type")
+                ]
+        elif node.type in ("var_spec", "const_spec") and (values := capture.part("value")):
+            names = [name for name in node.children_by_field_name("name") if name.is_named]
+            position = names.index(parts["name"][0])
+            parts["value"] = children(values)[position : position + 1]
+        return True
+
+    def christen(self, entry: Entry, captures: Captures) -> None:
+        if entry.name == "init" and entry.parent and entry.parent.kind == "namespace":
+            entry.marks.add("unbound")
+
+    def imports(self, capture: Capture, captures: Captures) -> Iterable[Import]:
+        module = captures.text(capture.part("module")).strip('"`')
+        alias = captures.text(capture.part("name"))
+        if alias == ".":
+            return [Import("", module, everything=True)]
+        return [Import(alias or _package_name(module), module)]
+
+    def home(self, path: str) -> tuple[str, ...]:
+        return (posixpath.dirname(path) + "/",)
+
+    def reach(self, unit: Unit) -> str:
+        return unit.home[0]
+
+    def locate(self, resolver: Resolver, scope: Entity, module: str, want: Want) -> Found:
+        project, here = resolver.project, posixpath.dirname(scope.unit.path)
+        library = module if "." not in module.partition("/")[0] else "/".join(module.split("/")[:3])
+        folders = [join(here, module)] if module.startswith(".") else []
+        modules = project.remember(("go.mod", here), lambda: _modules(project, here))
+        for name, root in modules:
+            if f"{module}/".startswith(f"{name}/"):
+                library = name
+                folders = [] if root is None else [join(root, module[len(name) + 1 :])]
+                break
+        if not modules and "." in module:
+            # Before modules, an import path ended with the folder's place in the repository.
+            folders.append("/".join(module.split("/")[3:]))
+        for folder in folders:
+            package = project.remember(
+                ("go.package", folder), partial(_package, resolver.fresh(), folder)
+            )
+            if package is not None:
+                return Found((package,))
+        return Found((External(module, library),))
+
+    def unbound(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
+        """A package may be named otherwise than its folder."""
+        for level in scope.outward():
+            for alias in level.declaration.members if level.kind == "namespace" else ():
+                imports = [member for member in level.members(alias) if member.kind == "import"]
+                package = resolver.names.choose(imports, want).first
+                if isinstance(package, Namespace) and package.names[-1] == name:
+                    return Found((package,))
+        return super().unbound(resolver, scope, name, want)
+
+    def overridden(self, resolver: Resolver, method: Entity) -> list[Entity]:
+        owner = resolver.hierarchy.owner(method.parent)
+        if owner is None or owner.kind != "class":
+            return []
+        return [
+            wanted
+            for wanted in _abstract_methods(resolver, method.name)
+            if method.unit.is_test or not wanted.unit.is_test
+            if _satisfies(resolver, owner, wanted.parent)
+        ]
+
+    def satisfied(self, resolver: Resolver, of: Entity) -> list[Entity]:
+        if of.kind != "class":
+            return []
+        hierarchy = resolver.hierarchy
+        ancestors = [each.of for each in hierarchy.lineage(of) if isinstance(each.of, Entity)]
+        parts = [part for each in ancestors for part in (each, *hierarchy.extensions(each))]
+        names = dict.fromkeys(name for part in parts for name in part.declaration.members)
+        interfaces = dict.fromkeys(
+            m.parent for name in names for m in _abstract_methods(resolver, name)
+        )
+        return [
+            interface
+            for interface in interfaces
+            if of.unit.is_test or not interface.unit.is_test
+            if _satisfies(resolver, of, interface)
+        ]
+
+
+def _package(resolver: Resolver, folder: str) -> Namespace | None:
+    for name in resolver.project.entries(folder):
+        if name.endswith(".go") and not name.endswith("_test.go"):
+            unit = resolver.catalogue.unit(join(folder, name))
+            for declaration in unit.declarations if unit else ():
+                if declaration.kind == "namespace" and declaration.name != "main":
+                    return Namespace((f"{folder}/", declaration.name))
+    return None
+
+
+def _abstract_methods(resolver: Resolver, name: str) -> list[Entity]:
+    methods = resolver.catalogue.abstract_methods(name, _MAX_NAMESAKES)
+    return [method for method in methods if method.parent.kind == "interface"]
+
+
+def _satisfies(resolver: Resolver, of: Entity, interface: Entity) -> bool:
+    def check() -> bool:
+        for ancestor in resolver.hierarchy.lineage(interface):
+            required = ancestor.of
+            for name in required.declaration.members if isinstance(required, Entity) else ():
+                assert isinstance(required, Entity)
+                if not name[:1].isupper() and of.unit.home != required.unit.home:
+                    return False
+                found = resolver.names.member(Instance(of), name, "call", of.unit).first
+                # What embeds a library's type may have the method from there.
+                inherited = isinstance(found, External) and required != interface
+                if not inherited and not _same_signature(
+                    resolver, found, required.members(name)[0]
+                ):
+                    return False
+        return True
+
+    return resolver.once(("satisfies", of, interface), check, False)
+
+
+def _same_signature(resolver: Resolver, found: object, wanted: Entity) -> bool:
+    if not isinstance(found, Entity) or found.kind != "function":
+        return False
+    ours, theirs = (
+        [*(parameter.type for parameter in method.declaration.parameters), method.declaration.type]
+        for method in (found, wanted)
+    )
+    if len(ours) != len(theirs) or bool(ours[-1]) != bool(theirs[-1]):
+        return False
+    return all(
+        same_type(resolver.instance(found.unit, one), resolver.instance(wanted.unit, other))
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+LANGUAGE = Go()

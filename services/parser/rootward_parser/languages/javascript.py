@@ -1,0 +1,163 @@
+"""JavaScript, with JSX: ES modules, CommonJS and prototypes."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from tree_sitter import Node
+
+from rootward_parser.languages.engine.captures import Capture, Captures, children
+from rootward_parser.languages.engine.language import QUERIES, Import, QueryLanguage
+from rootward_parser.languages.engine.resolver import Resolver
+from rootward_parser.languages.engine.scopes import Entry
+from rootward_parser.languages.engine.values import (
+    NOTHING,
+    Entity,
+    External,
+    Found,
+    Unit,
+    Value,
+    Want,
+)
+from rootward_parser.languages.node_modules import Modules, package_of
+
+# An export is an import under a name that no code can spell.
+_EXPORT = "export "
+_WHOLE = "export ="
+_EXPORTS = re.compile(r"(?:module\.)?exports")
+_REQUIRED = re.compile(r"""require\(\s*['"][^'"]*['"]\s*\)(?:\.[\w$]+)*""")
+
+
+def _unquoted(captures: Captures, node: Node | None) -> str:
+    return captures.text(node).strip("'\"`")
+
+
+def _is_required(value: Node | None, captures: Captures) -> bool:
+    return bool(value and _REQUIRED.fullmatch(captures.excerpt(*value.byte_range, 200)))
+
+
+class JavaScript(QueryLanguage):
+    name = "javascript"
+    grammars: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        (".js", ".jsx", ".mjs", ".cjs"), "javascript"
+    )
+    test_paths = r"[.-](?:test|spec|cy)\.\w+$|(?:^|/)(?:__mocks__|spec|e2e|\w+_tests)/"
+    global_names = False
+    has_extensions = extends_variables = duck_typed = typed_comments = True
+
+    @property
+    def family(self) -> str:
+        return "es"
+
+    def queries(self, grammar: str) -> tuple[Path, ...]:
+        return tuple(QUERIES / f"{name}.scm" for name in ("ecmascript", "javascript", "jsx"))
+
+    def refine(self, capture: Capture, captures: Captures) -> bool:
+        parts = capture.parts
+        if "assigned" in capture.marks:
+            owner = parts["owner"][0]
+            spelling = captures.text(owner)
+            if spelling == "module":
+                capture.marks |= {"default"}
+                del parts["name"]
+            if spelling in ("module", "this") or _EXPORTS.fullmatch(spelling):
+                del parts["owner"]
+            elif spelling.endswith(".prototype"):
+                parts["owner"] = owner.children_by_field_name("object")
+            elif owner.type == "identifier":
+                capture.marks |= {"static"}
+            else:
+                del parts["owner"]
+                capture.marks |= {"unbound"}
+        elif capture.role == "define.variable" and _is_required(capture.part("value"), captures):
+            capture.marks |= {"hidden"}
+        return True
+
+    def christen(self, entry: Entry, captures: Captures) -> None:
+        if entry.name == "constructor" and entry.parent and entry.parent.kind == "class":
+            entry.marks.add("constructor")
+        elif "default" in entry.marks and not entry.name:
+            entry.name = entry.key = "default"
+
+    def imports(self, capture: Capture, captures: Captures) -> Iterable[Import]:
+        node = capture.node
+        module = _unquoted(captures, capture.part("module") or capture.part("source"))
+        if node.type == "import_statement":
+            return list(self._imported(node, module, captures)) or [Import("", module)]
+        if node.type == "export_statement":
+            return self._exported(node, module, captures)
+        if target := capture.captured("target"):
+            name = _EXPORTS.sub("", captures.text(target), 1).lstrip(".")
+            return [Import(_EXPORT + name if name else _WHOLE, value=capture.captured("value"))]
+        return [Import("", module)]
+
+    def _imported(self, statement: Node, module: str, captures: Captures) -> Iterator[Import]:
+        for clause in children(statement):
+            for part in children(clause) if clause.type == "import_clause" else ():
+                if part.type == "identifier":
+                    yield Import(captures.text(part), module, ("default",))
+                elif part.type == "namespace_import":
+                    yield Import(captures.text(part.named_child(0)), module)
+                else:
+                    for name, alias in self._specifiers(part, captures):
+                        yield Import(alias, module, (name,))
+
+    def _exported(self, statement: Node, module: str, captures: Captures) -> Iterator[Import]:
+        parts = [part for part in children(statement) if part.type != "decorator"]
+        keywords = {child.type for child in statement.children}
+        if not parts:
+            return
+        if "default" in keywords:
+            yield Import(_EXPORT + "default", value=parts[-1])
+        elif "=" in keywords:
+            yield Import(_WHOLE, value=parts[-1])
+        elif "*" in keywords:
+            yield Import("", module, everything=True)
+        elif parts[0].type == "namespace_export":
+            yield Import(_EXPORT + captures.text(parts[0].named_child(0)), module)
+        elif parts[0].type == "export_clause":
+            for name, alias in self._specifiers(parts[0], captures):
+                yield Import(_EXPORT + alias, module, (name,))
+
+    def _specifiers(self, clause: Node, captures: Captures) -> Iterator[tuple[str, str]]:
+        for specifier in children(clause):
+            name = _unquoted(captures, specifier.child_by_field_name("name"))
+            yield name, _unquoted(captures, specifier.child_by_field_name("alias")) or name
+
+    def reach(self, unit: Unit) -> str:
+        return unit.path
+
+    def locate(self, resolver: Resolver, scope: Entity, module: str, want: Want) -> Found:
+        path = Modules(resolver.project).find(posixpath.dirname(scope.unit.path), module)
+        if path is not None:
+            file = resolver.catalogue.file(path)
+            return Found((file,)) if file else NOTHING
+        if not re.match(r"\w|@\w", module):
+            return NOTHING
+        name = module.removeprefix("node:")
+        return Found((External(name, package_of(name)),))
+
+    def exported(self, resolver: Resolver, module: Entity, name: str, want: Want) -> Found:
+        names = resolver.names
+        if (found := names.declared(module, _EXPORT + name, want)).values:
+            return found
+        whole = self.default_export(resolver, module)
+        if whole != module:
+            if name == "default" and whole is not None:
+                return Found((whole,))
+            if isinstance((found := names.member(whole, name, want, module.unit)).first, Entity):
+                return found
+        if name == "default":
+            return Found((module,))
+        return super().exported(resolver, module, name, want)
+
+    def default_export(self, resolver: Resolver, value: Value | None) -> Value | None:
+        if isinstance(value, Entity) and value.kind == "file":
+            for whole in reversed(value.members(_WHOLE)):
+                return resolver.value(whole.unit, whole.declaration.value)
+        return value
+
+
+LANGUAGE = JavaScript()

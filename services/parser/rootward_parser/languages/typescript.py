@@ -1,0 +1,57 @@
+"""TypeScript and TSX: JavaScript with declared types, interfaces and overload signatures."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from rootward_parser.languages.engine.captures import Capture, Captures, children
+from rootward_parser.languages.engine.language import QUERIES
+from rootward_parser.languages.engine.scopes import Entry
+from rootward_parser.languages.javascript import JavaScript
+
+
+class TypeScript(JavaScript):
+    name = "typescript"
+    grammars: ClassVar[Mapping[str, str]] = {
+        **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
+        ".tsx": "tsx",
+    }
+    typed_comments = duck_typed = False
+
+    def queries(self, grammar: str) -> tuple[Path, ...]:
+        names: Iterable[str] = ("ecmascript", "typescript", "jsx" if grammar == "tsx" else "casts")
+        return tuple(QUERIES / f"{name}.scm" for name in names)
+
+    def refine(self, capture: Capture, captures: Captures) -> bool:
+        if capture.role == "define.function":
+            capture.parts["type"] = capture.node.children_by_field_name("return_type")
+        elif heritage := capture.captured("heritage"):
+            capture.parts["base"] = [
+                base
+                for clause in children(heritage)
+                for base in ([clause] if clause.type == "extends_clause" else children(clause))
+            ]
+        elif capture.role == "bind.parameter" and captures.text(capture.part("pattern")) == "this":
+            capture.role = "note.ignore"
+        return super().refine(capture, captures)
+
+    def christen(self, entry: Entry, captures: Captures) -> None:
+        super().christen(entry, captures)
+        if "callable" in entry.marks:
+            entry.key = self.operator("()")
+
+    def review(self, entries: list[Entry], captures: Captures) -> None:
+        """Of signatures that no implementation follows, the first is the symbol."""
+        defined = {
+            (e.parent, e.key)
+            for e in entries
+            if e.kind == "function" and "prototype" not in e.marks
+        }
+        for entry in entries:
+            if "prototype" in entry.marks and (entry.parent, entry.key) not in defined:
+                defined.add((entry.parent, entry.key))
+                entry.marks.remove("prototype")
+                entry.marks.add("abstract")
+
+
+LANGUAGE = TypeScript()
