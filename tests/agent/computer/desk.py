@@ -1,0 +1,62 @@
+"""A computer as a model uses it: through its tools."""
+
+import shutil
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from rootward.config.sandbox import SandboxSettings
+from rootward.errors import RootwardError
+from rootward.v1.common_pb2 import Symbol
+from rootward.v1.verification_pb2 import Reproduction
+from rootward_agent.computer import Computer
+from rootward_agent.sandbox import choose_sandboxes
+from rootward_agent.tools.files import file_tools
+from rootward_agent.tools.shell import shell_tool
+from rootward_agent.verification import verify
+from rootward_agent.workspace import Workspace
+
+ISOLATED = sys.platform == "linux" and shutil.which("bwrap") is not None
+needs_isolation = pytest.mark.skipif(not ISOLATED, reason="needs bubblewrap")
+
+
+class Desk:
+    def __init__(self, computer, folder):
+        self.computer = computer
+        self.workspace = computer.workspace
+        self.folder = folder
+        self._tools = {tool.name: tool for tool in [*file_tools(computer), shell_tool(computer)]}
+
+    @classmethod
+    async def open(cls, runtime, folder, result_chars=12_000, **sandbox):
+        sandbox.setdefault("kind", "auto" if ISOLATED else "none")
+        settings = replace(runtime.settings, sandbox=SandboxSettings(**sandbox))
+        location = settings.home / "workspaces" / folder.name
+        workspace = await Workspace.from_folder(location, folder, settings.sandbox.include)
+        sandboxes = await choose_sandboxes(settings)
+        parser = runtime.services.parser
+        return cls(Computer(workspace, sandboxes, settings, parser, result_chars), folder)
+
+    async def call(self, tool, /, **arguments):
+        try:
+            return (await self._tools[tool].run(arguments)).text
+        except RootwardError as error:
+            return f"REFUSED {error}"
+
+    async def shell(self, command, **more):
+        return await self.call("shell", command=command, **more)
+
+    async def edit(self, path, old, new, **more):
+        return await self.call("edit", path=path, old=old, new=new, **more)
+
+    async def create(self, path, text):
+        return await self.call("create", path=path, text=text)
+
+    async def verify(self, command, expected, report="It is wrong.", outdated=None, tests=()):
+        reproduction = Reproduction(command=command, expected_failure=expected)
+        affected = [Symbol(path=path) for path in tests]
+        return await verify(self.computer, report, reproduction, outdated or {}, affected)
+
+    def read(self, path):
+        return (self.workspace.tree / path).read_bytes()

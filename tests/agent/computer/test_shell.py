@@ -1,0 +1,87 @@
+import socket
+import sysconfig
+import venv
+
+import pytest
+from msgspec.structs import replace
+
+from rootward.errors import RootwardError
+from rootward_agent.sandbox import choose_sandboxes
+from tests.agent.computer.desk import Desk, needs_isolation
+from tests.agent.computer.shell_contract import IsolationContract, ShellContract
+from tests.repositories import write_repository
+
+
+class TestUnconfined(ShellContract):
+    @pytest.fixture
+    def sandbox(self):
+        return {"kind": "none"}
+
+
+@needs_isolation
+class TestBubblewrap(IsolationContract):
+    @pytest.fixture
+    def sandbox(self):
+        return {"kind": "bubblewrap"}
+
+
+@pytest.mark.parametrize("kind", ["none", pytest.param("bubblewrap", marks=needs_isolation)])
+async def test_an_editable_install_imports_the_patched_code(runtime, repository, kind):
+    folder = repository({"src/shop/__init__.py": "price = 1\n", ".gitignore": ".venv\n"})
+    venv.create(folder / ".venv", symlinks=True)
+    packages = sysconfig.get_path("purelib", "venv", {"base": str(folder / ".venv")})
+    write_repository(folder / packages, {"shop.pth": f"{folder}/src\n", "dep.py": ""}, git=False)
+    d = await Desk.open(runtime, folder, kind=kind)
+    ask = "cd /scratch; python -c 'import dep, shop; print(shop.price)'"
+
+    assert await d.shell(ask) == "1\n[exit status 0]"
+    await d.edit("src/shop/__init__.py", "1", "2")
+    assert await d.shell(ask) == "2\n[exit status 0]"
+    assert (await d.workspace.changes()).added == []
+
+
+async def test_the_model_has_a_git_of_its_own(desk):
+    d = await desk({"a.txt": "1\n"})
+    assert "+2" in await d.shell("echo 2 > a.txt; git diff")
+    await d.shell("git commit -qam mine; rm -rf .git")
+    assert "+2" in await d.workspace.diff()
+
+
+@needs_isolation
+async def test_toolchains_in_the_home_folder_show_without_their_credentials(
+    runtime, desk, tmp_path
+):
+    mirror = '[source.m]\nregistry = "sparse+https://u:hunter2@example.invalid/"\n'
+    server = "<settings><servers><server><password>hunter2</password></server></servers></settings>"
+    files = {
+        ".cargo/credentials.toml": "hunter2",
+        ".cargo/config.toml": mirror,
+        ".npmrc": "hunter2",
+    }
+    files |= {".m2/settings.xml": server, ".m2/repository/a.jar": "", ".pyenv/version": "3.9"}
+    programs = [".cargo/bin/cargo", ".pyenv/versions/3.9.1/bin/python", ".nvm/v20/bin/node"]
+    files |= {program: f"#!/bin/sh\necho {program}\n" for program in programs}
+    home = write_repository(tmp_path / "user", files, git=False)
+    for program in programs:
+        (home / program).chmod(0o755)
+    environment = runtime.settings.environment
+    path = f"{home}/.pyenv/shims:{home}/.cargo/bin:{home}/.nvm/v20/bin:{environment['PATH']}"
+    environment.clear()
+    environment.update(HOME=str(home), PATH=path)
+    d = await desk({"a.txt": ""})
+
+    said = await d.shell(f"cargo; python; node; ls ~/.m2/repository/; grep -R hunter2 {home} ~")
+
+    assert said.splitlines() == [*programs, "a.jar", "[exit status 1]"]
+
+
+@needs_isolation
+async def test_the_user_can_grant_the_network(desk):
+    d = await desk({"a.txt": ""}, network=True)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        assert "status 0" in await d.shell(f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}")
+
+
+async def test_without_a_sandbox_nothing_runs_until_the_user_opts_in(settings):
+    with pytest.raises(RootwardError, match="ROOTWARD_SANDBOX_KIND=none"):
+        await choose_sandboxes(replace(settings, environment={"PATH": "/nonexistent"}))

@@ -1,0 +1,203 @@
+import io
+import json
+import os
+import tarfile
+
+import pytest
+
+from rootward.errors import Code, RootwardError
+from rootward_agent.workspace import Workspace, apply_patch, patch_in, with_patch
+from tests.repositories import run_git, write_repository
+
+LINES = "".join(f"line {number}\n" for number in range(30))
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return lambda folder, name="work", **more: Workspace.from_folder(
+        tmp_path / name, folder, **more
+    )
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): os.readlink(path)
+        if path.is_symlink()
+        else (path.read_bytes(), os.access(path, os.X_OK))
+        for path in folder.rglob("*")
+        if (path.is_file() or path.is_symlink()) and ".git" not in path.parts
+    }
+
+
+def write(folder, files):
+    write_repository(folder, files, git=False)
+
+
+@pytest.mark.parametrize("git", [True, False])
+async def test_the_copy_has_uncommitted_work_but_no_credentials(repository, copy, git):
+    ignored = "*.log\n_version.py\nlocal.cfg\n"
+    folder = repository({"a.py": "1\n", "gone.py": "", ".gitignore": ignored}, git=git)
+    (folder / "gone.py").unlink()
+    write(folder, {"a.py": "2\n", "new.py": "", ".env": "K=1", "x.log": "", "local.cfg": ""})
+    write(folder, {"pkg/_version.py": "", "node_modules/m/i.js": "", "env/pyvenv.cfg": ""})
+    write_repository(folder / "nested", {"inner.py": ""})
+
+    workspace = await copy(folder, include=["local.cfg"])
+
+    assert set(contents(workspace.tree)) == {
+        *(".gitignore", "a.py", "new.py", "nested/inner.py", "pkg/_version.py", "local.cfg")
+    }
+    assert (workspace.tree / "a.py").read_text() == "2\n"
+    assert set(workspace.dependencies) == {"node_modules", "env"}
+    assert await workspace.diff() == ""
+
+
+async def test_every_kind_of_change_survives_json_and_git_apply(repository, copy):
+    files = {"moved.txt": LINES, "gone.txt": "x\n", "run.sh": "", "image.bin": b"\0\1", "f": "f\n"}
+    files |= {"latin.txt": b"caf\xe9\n1\n", "crlf.txt": b"a\r\nb\r\n", "d/x": "x", "open": "a"}
+    folder = repository(files | {".gitattributes": "crlf.txt text eol=crlf\n"})
+    workspace = await copy(folder)
+    tree = workspace.tree
+    (tree / "moved.txt").rename(tree / "é new name.txt")
+    for name in "gone.txt", "f", "d/x":
+        (tree / name).unlink()
+    (tree / "d").rmdir()
+    (tree / "run.sh").chmod(0o755)
+    (tree / "link").symlink_to("run.sh")
+    write(tree, {"image.bin": b"\0\2", "latin.txt": b"caf\xe9\n2\n", "crlf.txt": b"a\r\nc\r\n"})
+    write(tree, {"f/now a folder": "", "d": "now a file\n", "open": "b"})
+
+    patch = await workspace.diff()
+    (folder.parent / "fix.patch").write_bytes(json.loads(json.dumps(patch)).encode())
+    run_git(folder, "apply", "../fix.patch")
+
+    assert "rename from moved.txt" in patch
+    assert "+c\r\n" in patch
+    assert contents(folder) == contents(tree)
+
+
+async def test_scratch_files_and_build_products_stay_out(repository, copy):
+    workspace = await copy(repository({"src/build/steps.py": "", "Cargo.toml": ""}))
+    junk = ["repro.py", "debug_it.py", "p/repro_test.go", "a.orig", "__pycache__/a.pyc"]
+    junk += ["target/debug/x.d", "build/lib/a.py", "x.egg-info/PKG-INFO"]
+    wanted = ["src/build/more.py", "src/debug_panel.py", "tests/test_a.py"]
+    write(workspace.tree, dict.fromkeys(junk + wanted, "x\n") | {"program": b"\x7fELF"})
+    (workspace.tree / "program").chmod(0o755)
+
+    assert (await workspace.changes()).added == wanted
+
+
+async def test_a_checkpoint_restores_on_another_copy(repository, copy):
+    folder = repository({"a.txt": "1\n", "b.txt": "1\n"})
+    first, second = await copy(folder), await copy(folder, "other")
+    write(first.tree, {"a.txt": "2\n", "new.txt": "", "repro.py": "aside"})
+    write(first.scratch, {"deep/r.sh": "kept"})
+    write(second.tree, {"b.txt": "stale\n", "stale.txt": ""})
+    checkpoint = await first.checkpoint()
+
+    await second.restore(checkpoint)
+
+    assert contents(second.tree) == contents(first.tree)
+    assert contents(second.scratch) == contents(first.scratch)
+    assert await Workspace.open(second.location).checkpoint() == checkpoint
+    assert patch_in(checkpoint) == await first.diff()
+    await second.restore(with_patch(checkpoint, ""))
+    assert (await second.diff(), (second.scratch / "deep/r.sh").read_text()) == ("", "kept")
+
+
+async def test_rolling_back_undoes_edits_and_sets_new_files_aside(repository, copy):
+    workspace = await copy(repository({"a.txt": "1\n", "b.txt": "1\n"}))
+    write(workspace.tree, {"a.txt": "2\n", "probe.py": ""})
+    (workspace.tree / "b.txt").unlink()
+
+    assert await workspace.roll_back() == ["a.txt", "b.txt"]
+    assert await workspace.diff() == ""
+    assert (workspace.tree / "probe.py").exists()
+
+
+async def test_forks_return_their_own_work_and_conflicts_change_nothing(repository, copy, tmp_path):
+    parent = await copy(repository({"a.txt": LINES}))
+    write(parent.tree, {"a.txt": LINES.replace("line 1\n", "parent\n"), "new.txt": "new\n"})
+    one, two = await parent.fork(tmp_path / "one"), await parent.fork(tmp_path / "two")
+    for child in one, two:
+        text = (child.tree / "a.txt").read_text().replace("line 20", child.location.name)
+        write(child.tree, {"a.txt": text, f"{child.location.name}.txt": ""})
+
+    await parent.merge(await one.diff())
+    with pytest.raises(RootwardError, match=r"a\.txt") as refused:
+        await parent.merge(await two.diff())
+
+    assert refused.value.code == Code.CONFLICT
+    assert contents(parent.tree) == contents(one.tree)
+
+
+async def test_applying_is_all_or_nothing(repository, copy):
+    folder = repository({"a.txt": "1\n", "b.txt": "1\n"}, git=False)
+    workspace = await copy(folder)
+    write(workspace.tree, {"a.txt": "2\n", "b.txt": "2\n"})
+    write(folder, {"b.txt": "the user's\n"})
+    before = contents(folder)
+
+    with pytest.raises(RootwardError, match="nothing was changed"):
+        await apply_patch(folder, await workspace.diff())
+    assert contents(folder) == before
+
+    write(folder, {"b.txt": "1\n"})
+    await apply_patch(folder, await workspace.diff())
+    assert contents(folder) == contents(workspace.tree)
+
+
+async def test_no_git_configuration_in_any_tree_is_executed(repository, copy, tmp_path):
+    mark = tmp_path / "ran"
+
+    def arm(folder):
+        for key in "core.fsmonitor", "filter.x.clean", "filter.x.smudge", "diff.x.command":
+            run_git(folder, "config", key, f"touch {mark}; cat")
+        write(folder, {".git/hooks/post-index-change": f"#!/bin/sh\ntouch {mark}\n"})
+        (folder / ".git/hooks/post-index-change").chmod(0o755)
+
+    folder = repository({"a.txt": "1\n", "sub": "", ".gitattributes": "* filter=x diff=x\n"})
+    arm(folder)
+    workspace = await copy(folder)
+    arm(workspace.tree)
+    (workspace.tree / "sub").unlink()
+    for name in "sub", "nested":
+        arm(write_repository(workspace.tree / name, {"f": ""}))
+    write(workspace.tree, {"a.txt": "2\n"})
+
+    await apply_patch(folder, await workspace.diff())
+    await workspace.fork(tmp_path / "fork")
+    await workspace.roll_back()
+
+    assert (folder / "a.txt").read_text() == "2\n"
+    assert not mark.exists()
+
+
+async def test_a_link_in_place_of_a_folder_is_never_followed(repository, copy, tmp_path):
+    outside = write_repository(tmp_path / "outside", {"a.txt": "private\n"}, git=False)
+    workspace = await copy(repository({"d/a.txt": "1\n"}))
+    (workspace.tree / "d").rename(workspace.temp / "d")
+    (workspace.tree / "d").symlink_to(outside)
+    (workspace.scratch / "link").symlink_to(outside / "a.txt")
+
+    assert b"private" not in await workspace.checkpoint()
+    await workspace.roll_back()
+    assert (outside / "a.txt").read_text() == "private\n"
+    assert (workspace.tree / "d/a.txt").read_text() == "1\n"
+
+
+async def test_an_archive_unpacks_without_what_leads_outside(tmp_path):
+    with tarfile.open(tmp_path / "code.tar.gz", "w:gz") as tar:
+        for name in "src/a.py", "../../escaped", ".git/config":
+            tar.addfile(tarfile.TarInfo(name), io.BytesIO())
+
+    workspace = await Workspace.from_archive(tmp_path / "work", tmp_path / "code.tar.gz")
+
+    assert await workspace.files() == ["src/a.py"]
+    assert not (tmp_path / "escaped").exists()
+
+
+async def test_an_empty_folder_makes_a_workspace(repository, copy):
+    workspace = await copy(repository({}, git=False))
+    write(workspace.tree, {"a.txt": "1\n"})
+    assert "+1" in await workspace.diff()
