@@ -33,8 +33,8 @@ class Linked(NamedTuple):
     symbols: dict[str, Definition]
     """By whole id."""
     links: list[Link]
-    reads: dict[str, list[str]]
-    """What linking each file depended on."""
+    reads: dict[str, list[int]]
+    """The hashes of what linking each file depended on."""
 
 
 def read_tree(folder):

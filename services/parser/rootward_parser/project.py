@@ -1,5 +1,6 @@
 """The repository as languages see it, and the record of what each file's links depend on."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -13,11 +14,17 @@ T = TypeVar("T")
 _EXISTS, _ENTRIES, _TEXT = "\0exists:", "\0entries:", "\0text:"
 
 
+def name_hash(name: str) -> int:
+    """32 bits. Two reads with one hash only cause a file to be linked again needlessly."""
+    return zlib.crc32(name.encode(errors="surrogatepass"))
+
+
 class RecordingProject:
     """Implements `language.Project`.
 
-    Reads form a graph: a node is a name, or a frozenset of nodes. So `replay` takes constant time
-    however much was read, and the graph is flattened only once for each file.
+    Reads form a graph whose nodes are numbers: the hash of a name, or a negative number for a set
+    of nodes. So `replay` takes constant time however much was read, and the graph is flattened
+    only once for each file.
     """
 
     def __init__(
@@ -29,30 +36,32 @@ class RecordingProject:
         self._paths = paths
         self._published = published
         self._text = text
-        self._found: dict[str, Sequence[Published]] = {}
-        self._remembered: dict[Hashable, tuple[Any, Reads]] = {}
-        self._nodes: dict[frozenset[Reads], frozenset[Reads]] = {}
-        self._reads: set[Reads] = set()
-        self._enclosing: list[set[Reads]] = []
+        self._found: dict[str, tuple[Sequence[Published], int]] = {}
+        self._remembered: dict[Hashable, tuple[Any, int]] = {}
+        self._nodes: dict[tuple[int, ...], int] = {}
+        self._members: list[tuple[int, ...]] = [()]
+        """By the negated node."""
+        self._reads: set[Any] = set()
+        self._enclosing: list[set[int]] = []
 
     def lookup(self, key: str) -> Sequence[Published]:
-        self._reads.add(key)
-        found = self._found.get(key)
-        if found is None:
-            found = self._found[key] = self._published(key)
-        return found
+        known = self._found.get(key)
+        if known is None:
+            known = self._found[key] = self._published(key), name_hash(key)
+        self._reads.add(known[1])
+        return known[0]
 
     def has_file(self, path: str) -> bool:
-        self._reads.add(_EXISTS + path)
+        self._reads.add(name_hash(_EXISTS + path))
         return path in self._paths
 
     def entries(self, folder: str) -> Sequence[str]:
         folder = folder.rstrip("/")
-        self._reads.add(_ENTRIES + folder)
+        self._reads.add(name_hash(_ENTRIES + folder))
         return self._folders.get(folder, ())
 
     def read(self, path: str) -> str | None:
-        self._reads.add(_TEXT + path)
+        self._reads.add(name_hash(_TEXT + path))
         return self._text(path)
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -72,28 +81,31 @@ class RecordingProject:
         self._enclosing.append(self._reads)
         self._reads = set()
 
-    def end(self) -> Reads:
+    def end(self) -> int:
         reads, self._reads = self._reads, self._enclosing.pop()
+        node: int
         if len(reads) == 1:
             node = reads.pop()
         else:
-            frozen = frozenset(reads)
-            node = self._nodes.setdefault(frozen, frozen)
+            members = tuple(reads)
+            node = self._nodes.setdefault(members, -len(self._members))
+            if node == -len(self._members):
+                self._members.append(members)
         self._reads.add(node)
         return node
 
     def replay(self, reads: Reads) -> None:
         self._reads.add(reads)
 
-    def take_reads(self) -> list[str]:
-        """The names of all that was read since the last call."""
-        seen = self._reads.union(*self._enclosing)
+    def take_reads(self) -> list[int]:
+        """The hashes of the names of all that was read since the last call."""
+        fresh = self._reads.union(*self._enclosing)
         self._reads, self._enclosing = set(), []
-        fresh = seen
+        seen, members = set[int](), self._members
         while fresh:
-            fresh = set().union(*[node for node in fresh if type(node) is frozenset]) - seen
             seen |= fresh
-        return [node for node in seen if type(node) is str]
+            fresh = set().union(*[members[-node] for node in fresh if node < 0]) - seen
+        return [node for node in seen if node >= 0]
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:

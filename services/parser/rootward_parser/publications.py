@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import msgpack
 
 from rootward_parser.language import Published
-from rootward_parser.state import Table
+from rootward_parser.project import name_hash
+from rootward_parser.tables import Table
 
 # The entry in which a file's own keys are listed.
 _KEYS_OF = "\0keys:"
@@ -27,9 +28,13 @@ class Publications:
             keys = [Published("", msgpack.encode(list(values)))] if values else None
             self._table.put(_KEYS_OF + path, keys)
         touched = {*before, *values}
-        self._table.prefetch(touched)
+        self._table.prefetch(map(name_hash, touched))
         for key in touched:
-            entries = self._table.get(key) or []
+            entries = self._table.get(key)
+            if not entries:
+                self._table.put(key, [Published(path, values[key])])
+                yield key
+                continue
             start = bisect_left(entries, (path,))
             end = start + (start < len(entries) and entries[start].path == path)
             new = [Published(path, values[key])] if key in values else []

@@ -23,11 +23,14 @@ from rootward_parser.linking import LINKER_FAULTS, LinkedFile, LinkPass, publica
 from rootward_parser.manifests import is_manifest
 from rootward_parser.packing import Lost, pack, unpack
 from rootward_parser.parsing import Parsed
-from rootward_parser.project import RecordingProject, reads_affected
+from rootward_parser.project import RecordingProject, name_hash, reads_affected
 from rootward_parser.publications import Publications
 from rootward_parser.selection import Selection, Skip, is_generated
 from rootward_parser.sources.tree import UNSURE
-from rootward_parser.state import FILES_PER_SHARD, FileState, Summary, Table, read_hash, state_key
+from rootward_parser.state import FileState, Summary, state_key
+from rootward_parser.tables import Table
+
+FILES_PER_SHARD = 16
 
 
 class Update:
@@ -167,11 +170,16 @@ class Update:
     def _readers_of(self, affected: Collection[str]) -> list[str]:
         if not (self._summary and affected):
             return []
-        hashes = set(map(read_hash, affected))
+        hashes = set(map(name_hash, affected))
+        candidates = list(self._files.items())
+        if len(hashes) < 16:
+            # Searching the bytes is far quicker than making numbers of them.
+            needles = [array("I", [value]).tobytes() for value in hashes]
+            candidates = [
+                item for needle in needles for item in candidates if needle in item[1].reads
+            ]
         return [
-            path
-            for path, state in self._files.items()
-            if state.reads and not hashes.isdisjoint(array("I", state.reads))
+            path for path, state in candidates if not hashes.isdisjoint(array("I", state.reads))
         ]
 
     def _link(self, stale: list[str], paths: Collection[str]) -> None:
@@ -180,6 +188,9 @@ class Update:
                 return self._source(path).decode()
             return self._job.listing.surroundings.get(path)
 
+        # A file will mostly read what it read the last time.
+        known = (self._before[path].reads for path in stale if path in self._before)
+        self._published.prefetch(value for reads in known for value in array("I", reads))
         project = RecordingProject(paths, self._publications.lookup, text)
         linking = LinkPass(project)
         for done, path in enumerate(stale):
@@ -194,7 +205,7 @@ class Update:
                 except LINKER_FAULTS as error:
                     fault = f"linking failed ({error!r:.200}); only its symbols are indexed"
                     linked, linking = unlinked(path, extracted), LinkPass(project)
-            reads = array("I", sorted(map(read_hash, project.take_reads()))).tobytes()
+            reads = array("I", project.take_reads()).tobytes()
             self._write_file(
                 path, linked, structs.replace(self._files[path], fault=fault, reads=reads)
             )

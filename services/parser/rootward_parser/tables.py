@@ -1,0 +1,77 @@
+"""Large maps in blobs, of which an update reads and writes only a small part."""
+
+from collections.abc import Iterable
+from typing import Generic, TypeVar
+
+from msgspec import Raw, msgpack
+
+from rootward_parser.bridge import BlockingBlobs
+from rootward_parser.packing import pack, unpack
+from rootward_parser.project import name_hash
+
+V = TypeVar("V")
+BUCKETS = 32
+"""In each shard. A shard is large enough to compress well, and a bucket is quick to decode."""
+_SHARDS_PER_WRITE = 256
+
+
+class Table(Generic[V]):
+    """Shards are loaded when they are needed, and stored when they have changed."""
+
+    def __init__(
+        self, blobs: BlockingBlobs, name: str, bucket: type[dict[str, V]], count: int, *, new: bool
+    ) -> None:
+        self._blobs = blobs
+        self._name = name
+        self._decode = msgpack.Decoder(bucket).decode
+        self._count = count
+        self._shards: dict[int, list[Raw | dict[str, V]]] = {
+            number: [{} for _ in range(BUCKETS)] for number in range(count if new else 0)
+        }
+        self._changed = set(self._shards)
+
+    def get(self, name: str) -> V | None:
+        place, number = divmod(name_hash(name), self._count)
+        return self._bucket(number, place % BUCKETS).get(name)
+
+    def put(self, name: str, value: V | None) -> None:
+        """`None` removes the entry."""
+        place, number = divmod(name_hash(name), self._count)
+        self._changed.add(number)
+        if value is None:
+            self._bucket(number, place % BUCKETS).pop(name, None)
+        else:
+            self._bucket(number, place % BUCKETS)[name] = value
+
+    def prefetch(self, hashes: Iterable[int]) -> None:
+        """Load in one request the shards of the names with these hashes."""
+        if len(self._shards) < self._count:
+            self._load({value % self._count for value in hashes})
+
+    def everything(self) -> dict[str, V]:
+        self._load(range(self._count))
+        merged: dict[str, V] = {}
+        for number in range(self._count):
+            for place in range(BUCKETS):
+                merged |= self._bucket(number, place)
+        return merged
+
+    def save(self) -> None:
+        changed = sorted(self._changed)
+        for start in range(0, len(changed), _SHARDS_PER_WRITE):
+            numbers = changed[start : start + _SHARDS_PER_WRITE]
+            self._blobs.put_many({f"{self._name}.{n}": pack(self._shards[n]) for n in numbers})
+
+    def _bucket(self, number: int, place: int) -> dict[str, V]:
+        if number not in self._shards:
+            self._load([number])
+        bucket = self._shards[number][place]
+        if isinstance(bucket, Raw):
+            bucket = self._shards[number][place] = self._decode(bucket)
+        return bucket
+
+    def _load(self, numbers: Iterable[int]) -> None:
+        names = {f"{self._name}.{n}": n for n in numbers if n not in self._shards}
+        found = self._blobs.get_many(list(names))
+        for name, number in names.items():
+            self._shards[number] = [*unpack(found.get(name), list[Raw])]
