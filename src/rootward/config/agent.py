@@ -26,6 +26,9 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     result_share: Share = 0.04
     """The share of the context window that one tool result may take."""
 
+    workers: Count = 64
+    """The most runs that one replica of a server carries out at once."""
+
     def __post_init__(self) -> None:
         if self.cut_to >= self.cut_at:
             message = "The setting `agent.cut_to` must be below `agent.cut_at`; lower it."

@@ -31,3 +31,6 @@ class AgentService(Protocol):
 
     async def delete_run(self, request: pb.DeleteRunRequest, /) -> pb.DeleteRunResponse:
         """Removes a run that is not at work, with its children and its workspace."""
+
+    async def delete_runs(self, request: pb.DeleteRunsRequest, /) -> pb.DeleteRunsResponse:
+        """Cancels and removes every run of a repository."""

@@ -29,7 +29,7 @@ from rootward.v1 import inference_pb2 as rootward_dot_v1_dot_inference__pb2
 from rootward.v1 import run_pb2 as rootward_dot_v1_dot_run__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17rootward/v1/agent.proto\x12\x0brootward.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x18rootward/v1/access.proto\x1a\x18rootward/v1/common.proto\x1a\x1brootward/v1/inference.proto\x1a\x15rootward/v1/run.proto\"\xf7\x01\n\x0fStartRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05\x61gent\x18\x03 \x01(\t\x12#\n\x06\x62udget\x18\x04 \x01(\x0b\x32\x13.rootward.v1.Budget\x12\x10\n\x08\x61ttempts\x18\x05 \x01(\r\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12)\n\x07history\x18\x07 \x03(\x0b\x32\x18.rootward.v1.ChatMessage\x12\x11\n\tlive_text\x18\x08 \x01(\x08\x12\x16\n\x0e\x61pproved_tools\x18\t \x03(\t\"1\n\x10StartRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"B\n\rGetRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"/\n\x0eGetRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"[\n\x0fListRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"K\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.rootward.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x0fWatchRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\x12\x11\n\tpast_only\x18\x04 \x01(\x08\"J\n\x10WatchRunResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12$\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x15.rootward.v1.RunEvent\"m\n\x11\x43ontrolRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12%\n\x07\x63ontrol\x18\x03 \x01(\x0b\x32\x14.rootward.v1.Control\"3\n\x12\x43ontrolRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"L\n\x17\x45xportTrajectoryRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"(\n\x18\x45xportTrajectoryResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"F\n\x12GetRunStatsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\r\n\x05limit\x18\x02 \x01(\r\"}\n\x0bTurnActions\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12\x32\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32#.rootward.v1.TurnActions.CallsEntry\x1a,\n\nCallsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x95\x03\n\x13GetRunStatsResponse\x12\x0c\n\x04runs\x18\x01 \x01(\r\x12@\n\x08outcomes\x18\x02 \x03(\x0b\x32..rootward.v1.GetRunStatsResponse.OutcomesEntry\x12M\n\x0f\x66\x61ilure_reasons\x18\x03 \x03(\x0b\x32\x34.rootward.v1.GetRunStatsResponse.FailureReasonsEntry\x12\'\n\x05turns\x18\x04 \x03(\x0b\x32\x18.rootward.v1.TurnActions\x12!\n\x05spent\x18\x05 \x01(\x0b\x32\x12.rootward.v1.Spent\x12\x15\n\rmedian_tokens\x18\x06 \x01(\x04\x12\x14\n\x0cmedian_steps\x18\x07 \x01(\r\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a\x35\n\x13\x46\x61ilureReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"E\n\x10\x44\x65leteRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x13\n\x11\x44\x65leteRunResponse2\xb4\x07\n\x0c\x41gentService\x12\x80\x01\n\x08StartRun\x12\x1c.rootward.v1.StartRunRequest\x1a\x1d.rootward.v1.StartRunResponse\"7\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02-\"(/v1/repositories/{scope.repository}/runs:\x01*\x12\x63\n\x06GetRun\x12\x1a.rootward.v1.GetRunRequest\x1a\x1b.rootward.v1.GetRunResponse\" \x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/runs/{run_id}\x12`\n\x08ListRuns\x12\x1c.rootward.v1.ListRunsRequest\x1a\x1d.rootward.v1.ListRunsResponse\"\x17\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/runs\x12r\n\x08WatchRun\x12\x1c.rootward.v1.WatchRunRequest\x1a\x1d.rootward.v1.WatchRunResponse\"\'\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/runs/{run_id}/events0\x01\x12w\n\nControlRun\x12\x1e.rootward.v1.ControlRunRequest\x1a\x1f.rootward.v1.ControlRunResponse\"(\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x1e\"\x19/v1/runs/{run_id}/control:\x01*\x12\x8e\x01\n\x10\x45xportTrajectory\x12$.rootward.v1.ExportTrajectoryRequest\x1a%.rootward.v1.ExportTrajectoryResponse\"+\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/runs/{run_id}/trajectory0\x01\x12n\n\x0bGetRunStats\x12\x1f.rootward.v1.GetRunStatsRequest\x1a .rootward.v1.GetRunStatsResponse\"\x1c\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/run-stats\x12l\n\tDeleteRun\x12\x1d.rootward.v1.DeleteRunRequest\x1a\x1e.rootward.v1.DeleteRunResponse\" \x90\x02\x02\xa8\xbb\x18\x03\x82\xd3\xe4\x93\x02\x13*\x11/v1/runs/{run_id}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17rootward/v1/agent.proto\x12\x0brootward.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x18rootward/v1/access.proto\x1a\x18rootward/v1/common.proto\x1a\x1brootward/v1/inference.proto\x1a\x15rootward/v1/run.proto\"\xf7\x01\n\x0fStartRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05\x61gent\x18\x03 \x01(\t\x12#\n\x06\x62udget\x18\x04 \x01(\x0b\x32\x13.rootward.v1.Budget\x12\x10\n\x08\x61ttempts\x18\x05 \x01(\r\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12)\n\x07history\x18\x07 \x03(\x0b\x32\x18.rootward.v1.ChatMessage\x12\x11\n\tlive_text\x18\x08 \x01(\x08\x12\x16\n\x0e\x61pproved_tools\x18\t \x03(\t\"1\n\x10StartRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"B\n\rGetRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"/\n\x0eGetRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"\x85\x01\n\x0fListRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12(\n\x08statuses\x18\x04 \x03(\x0e\x32\x16.rootward.v1.RunStatus\"K\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.rootward.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x0fWatchRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\x12\x11\n\tpast_only\x18\x04 \x01(\x08\"J\n\x10WatchRunResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12$\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x15.rootward.v1.RunEvent\"m\n\x11\x43ontrolRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12%\n\x07\x63ontrol\x18\x03 \x01(\x0b\x32\x14.rootward.v1.Control\"3\n\x12\x43ontrolRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"L\n\x17\x45xportTrajectoryRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"(\n\x18\x45xportTrajectoryResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"F\n\x12GetRunStatsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\r\n\x05limit\x18\x02 \x01(\r\"}\n\x0bTurnActions\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12\x32\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32#.rootward.v1.TurnActions.CallsEntry\x1a,\n\nCallsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x95\x03\n\x13GetRunStatsResponse\x12\x0c\n\x04runs\x18\x01 \x01(\r\x12@\n\x08outcomes\x18\x02 \x03(\x0b\x32..rootward.v1.GetRunStatsResponse.OutcomesEntry\x12M\n\x0f\x66\x61ilure_reasons\x18\x03 \x03(\x0b\x32\x34.rootward.v1.GetRunStatsResponse.FailureReasonsEntry\x12\'\n\x05turns\x18\x04 \x03(\x0b\x32\x18.rootward.v1.TurnActions\x12!\n\x05spent\x18\x05 \x01(\x0b\x32\x12.rootward.v1.Spent\x12\x15\n\rmedian_tokens\x18\x06 \x01(\x04\x12\x14\n\x0cmedian_steps\x18\x07 \x01(\r\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a\x35\n\x13\x46\x61ilureReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"E\n\x10\x44\x65leteRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x13\n\x11\x44\x65leteRunResponse\"6\n\x11\x44\x65leteRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x14\n\x12\x44\x65leteRunsResponse2\x88\x08\n\x0c\x41gentService\x12\x80\x01\n\x08StartRun\x12\x1c.rootward.v1.StartRunRequest\x1a\x1d.rootward.v1.StartRunResponse\"7\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02-\"(/v1/repositories/{scope.repository}/runs:\x01*\x12\x63\n\x06GetRun\x12\x1a.rootward.v1.GetRunRequest\x1a\x1b.rootward.v1.GetRunResponse\" \x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/runs/{run_id}\x12`\n\x08ListRuns\x12\x1c.rootward.v1.ListRunsRequest\x1a\x1d.rootward.v1.ListRunsResponse\"\x17\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/runs\x12r\n\x08WatchRun\x12\x1c.rootward.v1.WatchRunRequest\x1a\x1d.rootward.v1.WatchRunResponse\"\'\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/runs/{run_id}/events0\x01\x12w\n\nControlRun\x12\x1e.rootward.v1.ControlRunRequest\x1a\x1f.rootward.v1.ControlRunResponse\"(\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x1e\"\x19/v1/runs/{run_id}/control:\x01*\x12\x8e\x01\n\x10\x45xportTrajectory\x12$.rootward.v1.ExportTrajectoryRequest\x1a%.rootward.v1.ExportTrajectoryResponse\"+\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/runs/{run_id}/trajectory0\x01\x12n\n\x0bGetRunStats\x12\x1f.rootward.v1.GetRunStatsRequest\x1a .rootward.v1.GetRunStatsResponse\"\x1c\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/run-stats\x12l\n\tDeleteRun\x12\x1d.rootward.v1.DeleteRunRequest\x1a\x1e.rootward.v1.DeleteRunResponse\" \x90\x02\x02\xa8\xbb\x18\x03\x82\xd3\xe4\x93\x02\x13*\x11/v1/runs/{run_id}\x12R\n\nDeleteRuns\x12\x1e.rootward.v1.DeleteRunsRequest\x1a\x1f.rootward.v1.DeleteRunsResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -58,6 +58,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AGENTSERVICE'].methods_by_name['GetRunStats']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\017\022\r/v1/run-stats'
   _globals['_AGENTSERVICE'].methods_by_name['DeleteRun']._loaded_options = None
   _globals['_AGENTSERVICE'].methods_by_name['DeleteRun']._serialized_options = b'\220\002\002\250\273\030\003\202\323\344\223\002\023*\021/v1/runs/{run_id}'
+  _globals['_AGENTSERVICE'].methods_by_name['DeleteRuns']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['DeleteRuns']._serialized_options = b'\220\002\002'
   _globals['_STARTRUNREQUEST']._serialized_start=175
   _globals['_STARTRUNREQUEST']._serialized_end=422
   _globals['_STARTRUNRESPONSE']._serialized_start=424
@@ -66,38 +68,42 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETRUNREQUEST']._serialized_end=541
   _globals['_GETRUNRESPONSE']._serialized_start=543
   _globals['_GETRUNRESPONSE']._serialized_end=590
-  _globals['_LISTRUNSREQUEST']._serialized_start=592
-  _globals['_LISTRUNSREQUEST']._serialized_end=683
-  _globals['_LISTRUNSRESPONSE']._serialized_start=685
-  _globals['_LISTRUNSRESPONSE']._serialized_end=760
-  _globals['_WATCHRUNREQUEST']._serialized_start=762
-  _globals['_WATCHRUNREQUEST']._serialized_end=864
-  _globals['_WATCHRUNRESPONSE']._serialized_start=866
-  _globals['_WATCHRUNRESPONSE']._serialized_end=940
-  _globals['_CONTROLRUNREQUEST']._serialized_start=942
-  _globals['_CONTROLRUNREQUEST']._serialized_end=1051
-  _globals['_CONTROLRUNRESPONSE']._serialized_start=1053
-  _globals['_CONTROLRUNRESPONSE']._serialized_end=1104
-  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_start=1106
-  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_end=1182
-  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_start=1184
-  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_end=1224
-  _globals['_GETRUNSTATSREQUEST']._serialized_start=1226
-  _globals['_GETRUNSTATSREQUEST']._serialized_end=1296
-  _globals['_TURNACTIONS']._serialized_start=1298
-  _globals['_TURNACTIONS']._serialized_end=1423
-  _globals['_TURNACTIONS_CALLSENTRY']._serialized_start=1379
-  _globals['_TURNACTIONS_CALLSENTRY']._serialized_end=1423
-  _globals['_GETRUNSTATSRESPONSE']._serialized_start=1426
-  _globals['_GETRUNSTATSRESPONSE']._serialized_end=1831
-  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_start=1729
-  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_end=1776
-  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_start=1778
-  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_end=1831
-  _globals['_DELETERUNREQUEST']._serialized_start=1833
-  _globals['_DELETERUNREQUEST']._serialized_end=1902
-  _globals['_DELETERUNRESPONSE']._serialized_start=1904
-  _globals['_DELETERUNRESPONSE']._serialized_end=1923
-  _globals['_AGENTSERVICE']._serialized_start=1926
-  _globals['_AGENTSERVICE']._serialized_end=2874
+  _globals['_LISTRUNSREQUEST']._serialized_start=593
+  _globals['_LISTRUNSREQUEST']._serialized_end=726
+  _globals['_LISTRUNSRESPONSE']._serialized_start=728
+  _globals['_LISTRUNSRESPONSE']._serialized_end=803
+  _globals['_WATCHRUNREQUEST']._serialized_start=805
+  _globals['_WATCHRUNREQUEST']._serialized_end=907
+  _globals['_WATCHRUNRESPONSE']._serialized_start=909
+  _globals['_WATCHRUNRESPONSE']._serialized_end=983
+  _globals['_CONTROLRUNREQUEST']._serialized_start=985
+  _globals['_CONTROLRUNREQUEST']._serialized_end=1094
+  _globals['_CONTROLRUNRESPONSE']._serialized_start=1096
+  _globals['_CONTROLRUNRESPONSE']._serialized_end=1147
+  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_start=1149
+  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_end=1225
+  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_start=1227
+  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_end=1267
+  _globals['_GETRUNSTATSREQUEST']._serialized_start=1269
+  _globals['_GETRUNSTATSREQUEST']._serialized_end=1339
+  _globals['_TURNACTIONS']._serialized_start=1341
+  _globals['_TURNACTIONS']._serialized_end=1466
+  _globals['_TURNACTIONS_CALLSENTRY']._serialized_start=1422
+  _globals['_TURNACTIONS_CALLSENTRY']._serialized_end=1466
+  _globals['_GETRUNSTATSRESPONSE']._serialized_start=1469
+  _globals['_GETRUNSTATSRESPONSE']._serialized_end=1874
+  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_start=1772
+  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_end=1819
+  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_start=1821
+  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_end=1874
+  _globals['_DELETERUNREQUEST']._serialized_start=1876
+  _globals['_DELETERUNREQUEST']._serialized_end=1945
+  _globals['_DELETERUNRESPONSE']._serialized_start=1947
+  _globals['_DELETERUNRESPONSE']._serialized_end=1966
+  _globals['_DELETERUNSREQUEST']._serialized_start=1968
+  _globals['_DELETERUNSREQUEST']._serialized_end=2022
+  _globals['_DELETERUNSRESPONSE']._serialized_start=2024
+  _globals['_DELETERUNSRESPONSE']._serialized_end=2044
+  _globals['_AGENTSERVICE']._serialized_start=2047
+  _globals['_AGENTSERVICE']._serialized_end=3079
 # @@protoc_insertion_point(module_scope)

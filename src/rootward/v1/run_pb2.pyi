@@ -108,6 +108,8 @@ class _RunStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_RunStatus.V
     RUN_STATUS_FAILED: _RunStatus.ValueType  # 7
     RUN_STATUS_ANSWERED: _RunStatus.ValueType  # 8
     """An agent whose job ends with a reply gave it."""
+    RUN_STATUS_QUEUED: _RunStatus.ValueType  # 9
+    """No worker has taken it yet."""
 
 class RunStatus(_RunStatus, metaclass=_RunStatusEnumTypeWrapper):
     """Where a run stands."""
@@ -126,6 +128,8 @@ RUN_STATUS_UNVERIFIED: RunStatus.ValueType  # 6
 RUN_STATUS_FAILED: RunStatus.ValueType  # 7
 RUN_STATUS_ANSWERED: RunStatus.ValueType  # 8
 """An agent whose job ends with a reply gave it."""
+RUN_STATUS_QUEUED: RunStatus.ValueType  # 9
+"""No worker has taken it yet."""
 Global___RunStatus: _TypeAlias = RunStatus  # noqa: Y015
 
 class _Exit:
@@ -861,11 +865,14 @@ class Submission(_message.Message):
     OUTDATED_TESTS_FIELD_NUMBER: _builtins.int
     VERIFICATION_FIELD_NUMBER: _builtins.int
     ACCEPTED_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
     summary: _builtins.str
     cannot_reproduce: _builtins.str
     """Why the agent has no reproduction."""
     accepted: _builtins.bool
     """Otherwise the agent was sent back."""
+    patch: _builtins.str
+    """The patch that was checked, if it was accepted. A run's result has it in `patch` instead."""
     @_builtins.property
     def reproduction(self) -> _verification_pb2.Reproduction: ...
     @_builtins.property
@@ -883,10 +890,11 @@ class Submission(_message.Message):
         outdated_tests: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         verification: _verification_pb2.Verification | None = ...,
         accepted: _builtins.bool = ...,
+        patch: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["reproduction", b"reproduction", "verification", b"verification"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "cannot_reproduce", b"cannot_reproduce", "outdated_tests", b"outdated_tests", "reproduction", b"reproduction", "summary", b"summary", "verification", b"verification"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "cannot_reproduce", b"cannot_reproduce", "outdated_tests", b"outdated_tests", "patch", b"patch", "reproduction", b"reproduction", "summary", b"summary", "verification", b"verification"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1103,6 +1111,7 @@ class Run(_message.Message):
     NOTEBOOK_FIELD_NUMBER: _builtins.int
     AWAITING_FIELD_NUMBER: _builtins.int
     ROOT_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     agent: _builtins.str
     title: _builtins.str
@@ -1113,6 +1122,8 @@ class Run(_message.Message):
     """The number of its last event."""
     root: _builtins.str
     """The working tree that the patch is for, if a folder was indexed."""
+    diff: _builtins.str
+    """Until it ends: its changes so far."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope:
         """The snapshot that it works on."""
@@ -1156,10 +1167,11 @@ class Run(_message.Message):
         notebook: Global___Notebook | None = ...,
         awaiting: Global___ApprovalRequested | None = ...,
         root: _builtins.str = ...,
+        diff: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["awaiting", b"awaiting", "budget", b"budget", "created", b"created", "notebook", b"notebook", "result", b"result", "scope", b"scope", "spent", b"spent", "updated", b"updated"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "awaiting", b"awaiting", "budget", b"budget", "child_ids", b"child_ids", "created", b"created", "id", b"id", "notebook", b"notebook", "parent_id", b"parent_id", "result", b"result", "root", b"root", "scope", b"scope", "sequence", b"sequence", "spent", b"spent", "status", b"status", "title", b"title", "updated", b"updated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "awaiting", b"awaiting", "budget", b"budget", "child_ids", b"child_ids", "created", b"created", "diff", b"diff", "id", b"id", "notebook", b"notebook", "parent_id", b"parent_id", "result", b"result", "root", b"root", "scope", b"scope", "sequence", b"sequence", "spent", b"spent", "status", b"status", "title", b"title", "updated", b"updated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

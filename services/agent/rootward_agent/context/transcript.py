@@ -44,6 +44,10 @@ def size_of(message: ChatMessage) -> int:
     return message.ByteSize() // BYTES_PER_TOKEN + _MESSAGE_OVERHEAD * (1 + len(message.calls))
 
 
+def as_read(result: ToolFinished) -> str:
+    return f"[r{result.number}] {result.text}\n{result.footer}".rstrip()
+
+
 @dataclass
 class Entry:
     kind: Kind
@@ -93,8 +97,7 @@ class Transcript:
         self.entries.append(Entry(Kind.TURN, replied.reply.message))
 
     def add_result(self, call: ToolCall, result: ToolFinished) -> None:
-        text = f"[r{result.number}] {result.text}\n{result.footer}".rstrip()
-        message = ChatMessage(speaker=SPEAKER_TOOL, call_id=call.id, text=text)
+        message = ChatMessage(speaker=SPEAKER_TOOL, call_id=call.id, text=as_read(result))
         self.entries.append(Entry(Kind.RESULT, message, stub(result)))
 
     def add_told(self, told: ModelTold) -> None:

@@ -60,8 +60,12 @@ def freeze(name: str, known: Mapping[str, Definition]) -> dict[str, str]:
             f"use one of {', '.join(sorted(known))}."
         )
         raise RootwardError(Code.NOT_FOUND, message)
-    names = (name, *known[name].subagents)
-    return {each: msgspec.json.encode(known[each]).decode() for each in names}
+    # Subagents get none of their own, which bounds the tree of runs.
+    frozen = {
+        each: msgspec.structs.replace(known[each], subagents=()) for each in known[name].subagents
+    }
+    frozen[name] = known[name]
+    return {each: msgspec.json.encode(definition).decode() for each, definition in frozen.items()}
 
 
 def thaw(started: RunStarted, name: str = "") -> Definition:

@@ -1,6 +1,6 @@
 """Where runs' events are kept."""
 
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import NamedTuple, Protocol
 
 from rootward.bus import Streams, key
@@ -25,7 +25,7 @@ class Logs(Protocol):
     async def append(self, run: RunName, event: RunEvent, expected: int) -> None:
         """Raise a conflict unless `expected` is the last sequence now; 0 for a new log."""
 
-    def read(self, run: RunName, after: int = 0) -> AsyncIterator[Logged]:
+    def read(self, run: RunName, after: int = 0) -> AsyncGenerator[Logged]:
         """The events that there are now."""
 
     def follow(self, run: RunName, after: int = 0) -> AsyncGenerator[Logged]:
@@ -41,7 +41,7 @@ class BusLogs:
     async def append(self, run: RunName, event: RunEvent, expected: int) -> None:
         await self._streams.append(_key(run), event.SerializeToString(), expected)
 
-    async def read(self, run: RunName, after: int = 0) -> AsyncIterator[Logged]:
+    async def read(self, run: RunName, after: int = 0) -> AsyncGenerator[Logged]:
         while entries := await self._streams.read(_key(run), after, self._PAGE):
             for sequence, value in entries:
                 yield Logged(sequence, RunEvent.FromString(value))

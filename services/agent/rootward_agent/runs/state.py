@@ -2,6 +2,8 @@
 
 import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -52,7 +54,7 @@ class RunState:
     def __init__(self, name: RunName) -> None:
         self.name = name
         self.sequence = 0
-        self.created = self.updated = Timestamp()
+        self.created = self.updated = self.reopened = Timestamp()
         self.started = pb.RunStarted()
         self.budget = pb.Budget()
         self.spent = pb.Spent()
@@ -192,6 +194,7 @@ class RunState:
                 self.budget.MergeFrom(control.budget)
                 if self.result:
                     self.result, self.cancelled, self.streaks = None, False, Streaks()
+                    self.reopened = self.updated
             case pb.ACTION_APPROVE | pb.ACTION_DENY:
                 self.awaiting = None
                 self.pending[0].decision = control
@@ -210,6 +213,20 @@ async def replay(logs: Logs, name: RunName) -> RunState:
     async for logged in logs.read(name):
         state.apply(logged)
     if not state.sequence:
-        message = f"There is no run `{name.id[:80]}`; `rootward runs list` shows the ids."
-        raise RootwardError(Code.NOT_FOUND, message)
+        raise missing(name)
     return state
+
+
+def missing(name: RunName) -> RootwardError:
+    message = f"There is no run `{name.id}`; `rootward runs list` shows the ids."
+    return RootwardError(Code.NOT_FOUND, message)
+
+
+@contextmanager
+def unless_missing() -> Iterator[None]:
+    """Pass over what someone else has deleted."""
+    try:
+        yield
+    except RootwardError as error:
+        if error.code != Code.NOT_FOUND:
+            raise

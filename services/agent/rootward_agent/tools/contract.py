@@ -20,6 +20,8 @@ class Result(NamedTuple):
     failed: bool = False
     effects: ToolFinished | None = None
     """What the call changes in the run's state. It is logged with the result, or not at all."""
+    changed_files: bool = False
+    """Asks for a checkpoint, for a tool that is safe to run again from the one before."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,6 @@ class Tool:
     """It may change files: a checkpoint follows it, and after a crash it is not run again."""
     needs_approval: bool = False
     """It acts outside the sandbox, so the run waits for the user's consent to each call."""
-    repeatable: bool = False
-    """Though it mutates, it is safe to run again from the last checkpoint."""
 
 
 def refusal(message: str) -> RootwardError:
@@ -51,7 +51,6 @@ def tool(
     *,
     mutates: bool = False,
     needs_approval: bool = False,
-    repeatable: bool = False,
 ) -> Tool:
     """Make a tool whose schema and validation come from a struct.
 
@@ -64,7 +63,7 @@ def tool(
         answer = await handler(_convert(name, given, arguments, schema))
         return Result(answer) if isinstance(answer, str) else answer
 
-    return Tool(name, description, schema, run, mutates, needs_approval, repeatable)
+    return Tool(name, description, schema, run, mutates, needs_approval)
 
 
 def schema_of(arguments: type[msgspec.Struct]) -> Json:

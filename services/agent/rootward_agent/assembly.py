@@ -1,0 +1,25 @@
+"""Builds the agent service."""
+
+from rootward.errors import RootwardError
+from rootward.services import Runtime
+from rootward.v1.agent_api import AgentService
+from rootward_agent.loop.surroundings import Surroundings
+from rootward_agent.runs.launcher import TaskLauncher
+from rootward_agent.runs.log import BusLogs, RunName
+from rootward_agent.runs.queue import QueueLauncher
+from rootward_agent.service import Agent
+
+
+def assemble(runtime: Runtime) -> AgentService:
+    async def carry_on(run: RunName, fault: RootwardError | None = None) -> None:
+        # Listing or watching runs needs none of the tools, which are slow to import.
+        from rootward_agent.loop.worker import execute
+
+        await execute(around, run, fault)
+
+    logs = BusLogs(runtime.bus.streams)
+    local = TaskLauncher(runtime.bus.locks, carry_on)
+    around = Surroundings(runtime.settings, runtime.services, runtime.telemetry, logs, local)
+    runtime.resources.push_async_callback(local.close)
+    queue = QueueLauncher(runtime, logs, local, carry_on) if runtime.serving else None
+    return Agent(runtime, logs, local, queue)

@@ -1,0 +1,112 @@
+"""The start of the prompt, which is written once and stays the same for the whole run."""
+
+import json
+from collections.abc import Sequence
+
+from rootward.services import Services
+from rootward.v1.graph_pb2 import GetSymbolRequest
+from rootward.v1.inference_pb2 import (
+    SPEAKER_SYSTEM,
+    SPEAKER_USER,
+    ChatMessage,
+    EnrichRequest,
+    GetModelResponse,
+    ToolSchema,
+)
+from rootward.v1.run_pb2 import ModelBriefed, RunStarted
+from rootward.v1.vector_pb2 import LocateRequest, LocateResponse
+from rootward_agent.context.abridging import keep_ends
+from rootward_agent.context.cutting import characters_in
+from rootward_agent.definitions import Definition
+from rootward_agent.definitions.templates import render
+from rootward_agent.method.gates import STAGES
+from rootward_agent.tools.contract import Tool
+from rootward_agent.tools.graph import list_suspects, numbered_code, place_of
+
+_SUSPECTS = 6
+# Shares of the context window.
+_TASK = 0.15
+_HISTORY = 0.15
+_SUSPECTS_CODE = 0.025
+
+
+async def brief(
+    services: Services,
+    started: RunStarted,
+    definition: Definition,
+    model: GetModelResponse,
+    tools: Sequence[Tool],
+    about_computer: str,
+) -> ModelBriefed:
+    scope, window = started.snapshot.scope, model.context_window
+    suspects = LocateResponse()
+    if definition.suspects:
+        async for _ in services.inference.enrich(EnrichRequest(scope=scope, catch_up=True)):
+            pass
+        request = LocateRequest(scope=scope, report=started.task, limit=_SUSPECTS)
+        suspects = await services.vector.locate(request)
+    code = await _code_of(services, started, suspects, characters_in(_SUSPECTS_CODE, window))
+    remedy = "recall(result=r0, offset={offset}) shows them"
+    values = {
+        "task": keep_ends(started.task.strip(), characters_in(_TASK, window), remedy),
+        "suspects": "\n\n".join(filter(None, [list_suspects(suspects), *code])),
+        "example_call": _example_call(suspects),
+        "computer": about_computer,
+    }
+    messages = [
+        ChatMessage(speaker=SPEAKER_SYSTEM, text=render(definition.instructions, values)),
+        *_latest(started.history, characters_in(_HISTORY, window)),
+        ChatMessage(speaker=SPEAKER_USER, text=render(definition.task, values)),
+    ]
+    return ModelBriefed(
+        model=model.model,
+        context_window=window,
+        messages=messages,
+        tools=[
+            ToolSchema(
+                name=tool.name,
+                description=tool.description,
+                parameters=json.dumps(tool.parameters, separators=(",", ":")),
+            )
+            for tool in tools
+        ],
+        suspects=suspects,
+        stages=STAGES if definition.method == "staged" else (),
+    )
+
+
+async def _code_of(
+    services: Services, started: RunStarted, suspects: LocateResponse, room: int
+) -> list[str]:
+    """The code of the first suspects that fit, which often saves the model its first step."""
+    shown = []
+    for hit in suspects.symbols[:3]:
+        request = GetSymbolRequest(scope=started.snapshot.scope, symbol=hit.symbol.id)
+        code = numbered_code((await services.graph.get_symbol(request)).code, hit.symbol.start_line)
+        if len(code) <= room:
+            shown.append(f"{place_of(hit.symbol)}\n{code}")
+            room -= len(code)
+    return shown
+
+
+def _example_call(suspects: LocateResponse) -> str:
+    """One that would work: a weak model copies it."""
+    if suspects.symbols:
+        call = {"name": "neighbours", "arguments": {"symbol": suspects.symbols[0].symbol.id}}
+    else:
+        call = {"name": "search", "arguments": {"query": "the failing behaviour"}}
+    return json.dumps(call, ensure_ascii=False)
+
+
+def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:
+    """The newest turns that fit, beginning with one of the user's."""
+    kept: list[ChatMessage] = []
+    longest = room // 3
+    for message in reversed(history):
+        text = keep_ends(message.text, longest)
+        if (room := room - len(text)) < 0:
+            break
+        kept.insert(0, ChatMessage(speaker=message.speaker, text=text))
+    while kept and kept[0].speaker != SPEAKER_USER:
+        del kept[0]
+    return kept

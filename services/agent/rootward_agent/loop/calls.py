@@ -1,0 +1,140 @@
+"""Carrying out one tool call, so that a crash at any moment leaves the log true."""
+
+import json
+import time
+from collections.abc import Sequence
+
+from rootward.errors import RootwardError, did_you_mean
+from rootward.telemetry import Telemetry
+from rootward.v1 import run_pb2 as pb
+from rootward_agent.computer import Computer
+from rootward_agent.context.abridging import keep_ends
+from rootward_agent.method.notebook import plan_line
+from rootward_agent.runs.journal import Journal
+from rootward_agent.runs.state import Call
+from rootward_agent.tools.contract import Result, Tool
+
+LARGEST_CHECKPOINT = 3 << 20
+_LONGEST_KEPT = 100_000
+_FULL_RESULTS_PER_TURN = 4
+# What follows one of these in a reply takes its success for granted: an edit after a refused
+# `conclude` would land in a scratch stage, and be rolled back.
+_TURNING_POINTS = ("conclude", "revisit", "submit")
+_INTERRUPTED = (
+    "This call was interrupted, and the files are as they were before it. Whatever else it does "
+    "may or may not have happened. Check, and call it again if you still need it."
+)
+
+
+class Caller:
+    def __init__(
+        self,
+        journal: Journal,
+        telemetry: Telemetry,
+        tools: Sequence[Tool],
+        computer: Computer | None,
+        limit: int,
+    ) -> None:
+        self._journal = journal
+        self._state = journal.state
+        self._telemetry = telemetry
+        self._tools = {tool.name: tool for tool in tools}
+        self._computer = computer
+        self._limit = limit
+
+    async def carry_out(self, call: Call) -> None:
+        """Record the call's result, or else the request for approval that it has to wait for."""
+        if obstacle := self._obstacle(call):
+            await self._start(call)
+            await self._finish(call, Result(obstacle, failed=True))
+            return
+        tool = self._tools[call.request.name]
+        approved = call.decision or tool.name in self._state.started.approved_tools
+        if tool.needs_approval and not approved:
+            request = pb.ApprovalRequested(number=call.number, call=call.request)
+            await self._journal.record(pb.RunEvent(approval_requested=request))
+            return
+        await self._start(call)
+        began = time.monotonic()
+        result = await self._run(tool, call)
+        if tool.mutates:
+            result = result._replace(changed_files=True)
+        await self._finish(call, result, time.monotonic() - began)
+
+    def _obstacle(self, call: Call) -> str:
+        name, tool = call.request.name, self._tools.get(call.request.name)
+        for earlier in self._state.this_turn:
+            if earlier.result and earlier.result.stops_turn:
+                return f"Not run, because r{earlier.number} was refused."
+        if call.request.defect:
+            return call.request.defect
+        if tool is None:
+            known = ", ".join(self._tools)
+            return f"There is no tool `{name}`{did_you_mean(name, self._tools)}. Use: {known}."
+        if call.begun and (tool.mutates or tool.needs_approval):
+            return _INTERRUPTED
+        if call.decision and call.decision.action == pb.ACTION_DENY:
+            return f"The user denied this call. {call.decision.text}".rstrip()
+        return ""
+
+    async def _start(self, call: Call) -> None:
+        if not call.begun:
+            started = pb.ToolStarted(number=call.number, call=call.request)
+            await self._journal.record(pb.RunEvent(tool_started=started))
+
+    async def _run(self, tool: Tool, call: Call) -> Result:
+        attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": tool.name,
+            "gen_ai.tool.type": "function",
+            "gen_ai.tool.call.id": call.request.id,
+        }
+        with self._telemetry.span(f"execute_tool {tool.name}", attributes) as span:
+            span.content("gen_ai.tool.call.arguments", call.request.arguments)
+            try:
+                result = await tool.run(json.loads(call.request.arguments))
+            except RootwardError as error:
+                result = Result(error.message, failed=True)
+            span.content("gen_ai.tool.call.result", result.text)
+            if result.failed:
+                span.set({"error.type": "tool_error"})
+            return result
+
+    async def _finish(self, call: Call, result: Result, seconds: float = 0) -> None:
+        name = call.request.name
+        finished = pb.ToolFinished(number=call.number, tool=name, failed=result.failed)
+        finished.seconds = seconds
+        finished.stops_turn = result.failed and name in _TURNING_POINTS
+        finished.MergeFrom(result.effects or pb.ToolFinished())
+        text = result.text.encode(errors="replace").decode().rstrip() or "Done; there is no output."
+        if result.changed_files and self._computer:
+            checkpoint = await self._computer.workspace.checkpoint()
+            if len(checkpoint) > LARGEST_CHECKPOINT:
+                text += "\nYour changes are now too large to be kept. Delete the bulky files."
+            elif checkpoint != self._state.checkpoint:
+                finished.checkpoint = checkpoint
+        self._write_text(finished, text)
+        self._write_footer(finished)
+        await self._journal.record(pb.RunEvent(tool_finished=finished))
+        label = name if name in self._tools else "unknown"
+        self._telemetry.count("tool_calls", tool=label, outcome="failed" if result.failed else "ok")
+        self._telemetry.observe("tool_duration_seconds", seconds, tool=label)
+
+    def _write_text(self, finished: pb.ToolFinished, text: str) -> None:
+        # A reply with dozens of calls must not fill the window with what can't be cut yet.
+        used = sum(len(each.result.text) for each in self._state.this_turn if each.result)
+        limit = self._limit if used < self._limit * _FULL_RESULTS_PER_TURN else 300
+        remedy = f"recall(result=r{finished.number}, offset={{offset}}) shows them"
+        finished.text = keep_ends(text, limit, remedy)
+        if finished.text != text:
+            finished.whole_text = keep_ends(text, _LONGEST_KEPT)
+
+    def _write_footer(self, finished: pb.ToolFinished) -> None:
+        lines = []
+        if len(self._state.pending) == 1:
+            changed = finished.HasField("notebook")
+            lines.append(plan_line(finished.notebook if changed else self._state.notebook))
+        if self._computer:
+            lines.append(self._computer.status())
+            finished.computer_state = self._computer.state()
+        finished.footer = "\n".join(filter(None, lines))

@@ -1,0 +1,79 @@
+"""Setting a run's computer up as its log left it."""
+
+import tempfile
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Snapshot
+from rootward.v1.parser_pb2 import ReadArchiveRequest
+from rootward_agent.computer import Computer
+from rootward_agent.definitions import thaw
+from rootward_agent.loop.surroundings import Surroundings, workspace_location
+from rootward_agent.loop.toolbox import needs_sandbox
+from rootward_agent.runs.log import RunName
+from rootward_agent.runs.state import RunState
+from rootward_agent.sandbox import choose_sandboxes
+from rootward_agent.workspace import Workspace
+
+
+async def open_computer(
+    around: Surroundings, state: RunState, result_limit: int, resources: AsyncExitStack
+) -> Computer:
+    settings = around.settings
+    sandboxes = await choose_sandboxes(settings) if needs_sandbox(thaw(state.started)) else None
+    workspace = await _workspace_of(around, state)
+    computer = Computer(workspace, sandboxes, settings, around.services.parser, result_limit)
+    resources.push_async_callback(computer.close)
+    computer.load(state.computer_state)
+    return computer
+
+
+async def _workspace_of(around: Surroundings, state: RunState) -> Workspace:
+    location = workspace_location(around.settings, state.name)
+    checkpoint = state.checkpoint
+    if state.started.parent_id:
+        workspace = await _fork_parent(around, state, location)
+    elif found := Workspace.open(location):
+        # Even with no checkpoint yet: a call that was interrupted may have left changes.
+        workspace, checkpoint = found, checkpoint or b""
+    else:
+        workspace = await _copy(around, state.started.snapshot, location)
+    if checkpoint is not None:
+        try:
+            await workspace.restore(checkpoint)
+        except RootwardError as error:
+            if error.reason != "patch_conflict":
+                raise
+            await workspace.remove()
+            message = "The repository has changed under the run's diff; start a new run."
+            raise RootwardError(Code.CONFLICT, message) from None
+    return workspace
+
+
+async def _fork_parent(around: Surroundings, state: RunState, location: Path) -> Workspace:
+    """The parent is waiting for this run, so its files are as they were when it started it."""
+    name = RunName(state.name.tenant, state.started.parent_id)
+    parent = Workspace.open(workspace_location(around.settings, name))
+    if parent and not state.started.checkpoint:
+        return await parent.pristine(location)
+    if parent:
+        return await parent.fork(location)
+    stand_in = await _copy(around, state.started.snapshot, location.with_suffix(".parent"))
+    try:
+        await stand_in.restore(state.started.checkpoint)
+        return await stand_in.fork(location)
+    finally:
+        await stand_in.remove()
+
+
+async def _copy(around: Surroundings, snapshot: Snapshot, location: Path) -> Workspace:
+    if snapshot.root:
+        include = around.settings.sandbox.include
+        return await Workspace.from_folder(location, Path(snapshot.root), include)
+    request = ReadArchiveRequest(scope=snapshot.scope)
+    with tempfile.NamedTemporaryFile(suffix=".tar.gz") as archive:
+        async for piece in around.services.parser.read_archive(request):
+            archive.write(piece.data)
+        archive.flush()
+        return await Workspace.from_archive(location, Path(archive.name))

@@ -1,0 +1,109 @@
+"""The agent's loop. Each pass does the one thing that the log says is next."""
+
+import asyncio
+import time
+
+from rootward.errors import Code, RootwardError
+from rootward.v1 import run_pb2 as pb
+from rootward.v1.inference_pb2 import ChatRequest, Reply
+from rootward_agent.context.cutting import plan_cut
+from rootward_agent.definitions import Definition
+from rootward_agent.loop.calls import Caller
+from rootward_agent.loop.limits import Ending, ending_of, nudge_for, out_of_time
+from rootward_agent.loop.surroundings import Surroundings
+from rootward_agent.method.notebook import recap
+from rootward_agent.runs.journal import Journal
+
+MOST_OVERFLOWS = 4
+_LIVE_TEXT_SECONDS = 0.15
+
+
+class Loop:
+    def __init__(
+        self, around: Surroundings, journal: Journal, definition: Definition, caller: Caller
+    ) -> None:
+        self._around = around
+        self._journal = journal
+        self._state = journal.state
+        self._definition = definition
+        self._caller = caller
+
+    async def run(self) -> Ending:
+        state = self._state
+        while not (state.submission and state.submission.accepted):
+            await self._journal.wait_until(lambda: not state.paused and not state.awaiting)
+            left = state.budget.seconds - state.spent.seconds
+            try:
+                async with asyncio.timeout(max(left, 0) if state.budget.seconds else None) as clock:
+                    if ending := await self._advance():
+                        return ending
+            except TimeoutError:
+                if not clock.expired():
+                    raise
+                return out_of_time(state.budget)
+        return Ending(pb.EXIT_SUBMITTED)
+
+    async def _advance(self) -> Ending | None:
+        state, settings = self._state, self._around.settings.agent
+        ends_by_reply = self._definition.method == "answer"
+        if state.pending:
+            await self._caller.carry_out(state.pending[0])
+        elif ending := ending_of(state, settings, ends_by_reply):
+            return ending
+        elif state.guidance:
+            told = pb.ModelTold(text=f"The user says: {state.guidance[0]}", guidance=True)
+            await self._journal.record(pb.RunEvent(told=told))
+        elif nudge := nudge_for(state, ends_by_reply):
+            await self._journal.record(pb.RunEvent(told=pb.ModelTold(text=nudge)))
+        else:
+            return await self._step()
+        return None
+
+    async def _step(self) -> Ending | None:
+        await self._cut(overflow=False)
+        size, began = self._state.transcript.size(), time.monotonic()
+        try:
+            reply = await self._ask()
+        except RootwardError as error:
+            if error.reason != "context_overflow":
+                raise
+            if self._state.streaks.overflows < MOST_OVERFLOWS and await self._cut(overflow=True):
+                return None
+            reason = "The prompt can't be cut to fit; give the model a larger context window."
+            return Ending(pb.EXIT_CONTEXT_OVERFLOW, reason)
+        seconds = time.monotonic() - began
+        replied = pb.ModelReplied(reply=reply, seconds=seconds, estimated_tokens=size)
+        await self._journal.record(pb.RunEvent(replied=replied))
+        return None
+
+    async def _cut(self, *, overflow: bool) -> bool:
+        state, settings = self._state, self._around.settings.agent
+        cut = plan_cut(state.transcript, settings, lambda: recap(state.notebook), overflow=overflow)
+        if cut:
+            await self._journal.record(pb.RunEvent(cut=cut))
+            self._around.telemetry.count("context_cuts", overflow=str(overflow).lower())
+        return cut is not None
+
+    async def _ask(self) -> Reply:
+        started, briefed = self._state.started, self._state.briefed
+        request = ChatRequest(
+            scope=started.snapshot.scope,
+            model=self._definition.model,
+            messages=self._state.transcript.messages(),
+            tools=briefed.tools if briefed else (),
+            temperature=started.temperature if started.HasField("temperature") else None,
+        )
+        reply, unlogged, logged_at = None, pb.ModelWriting(restart=True), 0.0
+        async for piece in self._around.services.inference.chat(request):
+            if piece.HasField("reply"):
+                reply = piece.reply
+            elif piece.HasField("retry"):
+                unlogged = pb.ModelWriting(restart=True)
+            elif piece.text and started.live_text:
+                unlogged.text += piece.text
+                if time.monotonic() - logged_at > _LIVE_TEXT_SECONDS:
+                    await self._journal.record(pb.RunEvent(writing=unlogged))
+                    unlogged, logged_at = pb.ModelWriting(), time.monotonic()
+        if reply is None:
+            raise RootwardError(Code.UNAVAILABLE, "The model's reply broke off; resume the run.")
+        return reply

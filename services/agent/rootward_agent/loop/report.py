@@ -1,0 +1,126 @@
+"""The report that ships with a patch, in Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from rootward.enums import word
+from rootward.v1 import run_pb2 as pb
+from rootward.v1.graph_pb2 import GetImpactResponse, Reached
+from rootward_agent.context.abridging import clip, keep_ends
+from rootward_agent.runs.spending import tokens_of
+from rootward_agent.runs.state import RunState
+from rootward_agent.runs.summary import title_of
+
+_LISTED = 8
+_OUTPUT = 1200
+
+
+def write_report(state: RunState, result: pb.RunResult, impact: GetImpactResponse) -> str:
+    findings = {finding.stage: finding for finding in state.notebook.findings}
+
+    def found(stage: "pb.Stage.ValueType") -> list[str]:
+        finding = findings.get(stage, pb.Finding())
+        return [finding.text, _bullets(map(_code, finding.symbols))]
+
+    path = _bullets(
+        f"{title}: {findings[stage].text}"
+        for stage, title in ((pb.STAGE_UNDERSTAND, "The fault"), (pb.STAGE_EXPLORE, "The search"))
+        if stage in findings
+    )
+    sections = {
+        "Root cause": found(pb.STAGE_ROOT_CAUSE),
+        "Path to it": [path],
+        "Similar sites": found(pb.STAGE_GENERALISE),
+        "Design": [*found(pb.STAGE_DESIGN), *found(pb.STAGE_SCRUTINISE)],
+        "Requirements": [_bullets(_checklist(state))],
+        "Evidence": list(_evidence(result.submission)),
+        "Impact": [_bullets(_impact(impact))],
+        "Spent": [tokens_line(result.spent)],
+    }
+    blocks = [f"# {title_of(state.started.task)}", _verdict(state, result), result.answer]
+    for title, parts in sections.items():
+        if any(parts):
+            blocks += [f"## {title}", *parts]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def tokens_line(spent: pb.Spent) -> str:
+    usage = spent.usage
+    cached = f", {usage.cached_tokens:,} of them cached" if usage.cached_tokens else ""
+    cost = f", at a cost of {usage.cost:.4f}" if usage.cost else ""
+    return (
+        f"{tokens_of(spent):,} tokens ({usage.prompt_tokens:,} read{cached}; "
+        f"{usage.completion_tokens:,} written) in {spent.steps:,} steps and "
+        f"{spent.seconds:,.0f} s{cost}."
+    )
+
+
+def _verdict(state: RunState, result: pb.RunResult) -> str:
+    status = f"**{word(pb.RunStatus, result.status).capitalize()}.**"
+    if result.status == pb.RUN_STATUS_VERIFIED:
+        return f"{status} The reproduction failed twice without the patch, and passes with it."
+    if result.patch and 0 < state.notebook.stage < pb.STAGE_IMPLEMENT:
+        return f"{status} {result.reason} The diff holds the agent's experiments, and is no fix."
+    return f"{status} {result.reason}".rstrip()
+
+
+def _checklist(state: RunState) -> Iterator[str]:
+    for requirement in state.notebook.requirements:
+        evidence = requirement.evidence
+        if requirement.struck:
+            yield f"~~{requirement.text}~~ Struck: {clip(requirement.struck, 300)}"
+        elif call := state.call(evidence.result):
+            source = _code(clip(f"{call.request.name} {call.request.arguments}", 120))
+            shown = _code(clip(evidence.quote, 200))
+            design = f"\n  - {clip(requirement.design, 300)}" if requirement.design else ""
+            yield f"[x] {requirement.text}{design}\n  - r{call.number}, {source}, shows {shown}"
+        else:
+            yield f"[ ] {requirement.text}"
+
+
+def _evidence(submission: pb.Submission) -> Iterator[str]:
+    verification = submission.verification
+    for check in verification.checks:
+        yield f"{check.title[:1].upper()}{check.title[1:]}: exit status {check.exit_status}."
+        yield _fenced(f"$ {check.command}\n{keep_ends(check.output, _OUTPUT)}".rstrip())
+    facts = list(verification.notes)
+    if verification.tests_run:
+        broke = ", ".join(map(_code, verification.new_failures[:_LISTED])) or "none"
+        facts.append(f"{verification.tests_run:,} existing tests ran; newly failing: {broke}.")
+    for test, reason in sorted(submission.outdated_tests.items()):
+        facts.append(f"The agent declares {_code(test)} outdated: {clip(reason, 300)}")
+    yield _bullets(facts)
+
+
+def _impact(impact: GetImpactResponse) -> Iterator[str]:
+    def ids(reached: Sequence[Reached]) -> list[str]:
+        return [each.symbol.id for each in reached]
+
+    groups = {
+        "Changed": [symbol.id for symbol in impact.changed],
+        "Callers": ids(impact.callers),
+        "Endpoints": ids(impact.endpoints),
+        "Tests": ids(impact.tests),
+    }
+    for title, listed in groups.items():
+        more = f" and {len(listed) - _LISTED:,} more" if len(listed) > _LISTED else ""
+        if listed:
+            yield f"{title}: {', '.join(map(_code, listed[:_LISTED]))}{more}"
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def _ticks(text: str, least: int) -> str:
+    """A run of backticks that nothing in `text` can close."""
+    return "`" * max(least, *(len(run) + 1 for run in re.findall("`*", text)))
+
+
+def _code(text: str) -> str:
+    ticks = _ticks(text, 1)
+    return f"`{text}`" if len(ticks) == 1 else f"{ticks} {text} {ticks}"
+
+
+def _fenced(text: str) -> str:
+    return f"{_ticks(text, 3)}\n{text}\n{_ticks(text, 3)}"

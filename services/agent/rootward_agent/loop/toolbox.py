@@ -1,0 +1,69 @@
+"""The tools that a definition gives its agent. What is not on its list can't be called."""
+
+from rootward.errors import Code, RootwardError, did_you_mean
+from rootward_agent.computer import Computer
+from rootward_agent.definitions import Definition, thaw
+from rootward_agent.loop.children import Children
+from rootward_agent.loop.surroundings import Surroundings
+from rootward_agent.method.lists import list_tools
+from rootward_agent.method.stages import Stages
+from rootward_agent.method.submission import submit_tool
+from rootward_agent.runs.state import RunState
+from rootward_agent.tools.contract import Tool
+from rootward_agent.tools.delegate import Delegation
+from rootward_agent.tools.files import file_tools
+from rootward_agent.tools.graph import GraphTools
+from rootward_agent.tools.recall import recall_tool
+from rootward_agent.tools.shell import shell_tool
+
+FILE_TOOLS = frozenset({"open", "scroll", "outline", "grep", "find", "create", "edit"})
+_BY_METHOD = {
+    "staged": ("similar", "neighbours", "todos", "requirements", "conclude", "revisit", "submit"),
+    "lean": ("submit",),
+    "answer": (),
+}
+
+
+def tool_names(definition: Definition) -> list[str]:
+    delegation = ("delegate",) if definition.subagents else ()
+    names = (*definition.tools, "recall", *delegation, *_BY_METHOD[definition.method])
+    return list(dict.fromkeys(names))
+
+
+def needs_sandbox(definition: Definition) -> bool:
+    return not {"shell", "submit"}.isdisjoint(tool_names(definition))
+
+
+def needs_workspace(definition: Definition) -> bool:
+    """An agent that only asks the graph is spared the copying."""
+    return needs_sandbox(definition) or not FILE_TOOLS.isdisjoint(definition.tools)
+
+
+def tools_for(
+    definition: Definition,
+    around: Surroundings,
+    state: RunState,
+    children: Children,
+    computer: Computer | None,
+    result_limit: int,
+) -> list[Tool]:
+    services, workspace = around.services, computer.workspace if computer else None
+    offered = [
+        *GraphTools(services, state.started.snapshot.scope, workspace).tools(),
+        *list_tools(state),
+        recall_tool(state, result_limit),
+    ]
+    if computer:
+        offered += [*file_tools(computer), shell_tool(computer)]
+        offered.append(submit_tool(state, computer, services.graph))
+        if definition.method == "staged":
+            offered += Stages(state, computer.workspace, services.graph).tools()
+    if definition.subagents:
+        subagents = [thaw(state.started, name) for name in definition.subagents]
+        offered.append(Delegation(state, children, subagents, workspace).tool())
+    by_name = {tool.name: tool for tool in offered}
+    for name in tool_names(definition):
+        if name not in by_name:
+            message = f"There is no tool `{name}`{did_you_mean(name, by_name)}; correct the agent."
+            raise RootwardError(Code.INVALID, message)
+    return [by_name[name] for name in tool_names(definition)]

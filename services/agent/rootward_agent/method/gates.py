@@ -1,0 +1,148 @@
+"""What must hold before the agent may go on.
+
+Each gate is a pure function of the run's state that returns what is missing, in words for the
+model. No words means that it is open.
+"""
+
+from collections.abc import Iterator
+
+from rootward.enums import word
+from rootward.v1 import run_pb2 as pb
+from rootward_agent.runs.state import Call, RunState
+
+STAGES = tuple(stage for stage in pb.Stage.values() if stage)
+SHORTEST_FINDING = 20
+LONGEST_FINDING = 1500
+BOOKKEEPING = frozenset({"conclude", "revisit", "todos", "requirements", "recall"})
+"""Tools that show nothing new about the code."""
+_LOOKS = (("`similar`", {"similar"}), ("`neighbours` or `impact`", {"neighbours", "impact"}))
+
+
+def name_of(stage: int) -> str:
+    return word(pb.Stage, stage)
+
+
+def to_conclude(
+    state: RunState, notebook: pb.Notebook, finding: pb.Finding, has_patch: bool
+) -> list[str]:
+    """`notebook` is the state's, with what the call adds to it."""
+    if finding.stage > notebook.stage:
+        return [f"Stages can't be skipped: conclude {name_of(notebook.stage)} first."]
+    return list(_unmet(state, notebook, finding, has_patch))
+
+
+def _unmet(
+    state: RunState, notebook: pb.Notebook, finding: pb.Finding, has_patch: bool
+) -> Iterator[str]:
+    if len(finding.text) < SHORTEST_FINDING:
+        yield "The finding must say what you established, in a sentence or more."
+    if len(finding.text) > LONGEST_FINDING:
+        yield f"The finding must fit in {LONGEST_FINDING:,} characters."
+    match finding.stage:
+        case pb.STAGE_UNDERSTAND:
+            if not _active(notebook):
+                yield "List what the patch must achieve, with requirements(add=[...])."
+            if not notebook.todos:
+                yield "Make your plan, with todos(add=[...])."
+        case pb.STAGE_EXPLORE:
+            if not any(_read_results(state)):
+                yield "Read or run the code first, and conclude once you have seen the result."
+        case pb.STAGE_ROOT_CAUSE:
+            if not finding.symbols:
+                yield "Name the code where the fault originates, in `symbols`."
+        case pb.STAGE_GENERALISE:
+            yield from _unexamined(state, notebook)
+        case pb.STAGE_DESIGN | pb.STAGE_SCRUTINISE:
+            yield from _undesigned(notebook)
+        case pb.STAGE_IMPLEMENT:
+            if not has_patch:
+                yield "The repository is unchanged: make the change first."
+        case pb.STAGE_VERIFY:
+            yield "The verify stage ends with `submit`."
+
+
+def to_cite(state: RunState, evidence: pb.Evidence) -> list[str]:
+    call = state.call(evidence.result)
+    label = f"r{evidence.result}"
+    if call is None or call.result is None:
+        return [f"There is no result {label}."]
+    # A subagent's reply is a claim, like the model's own words.
+    if call.request.name in BOOKKEEPING | {"delegate", "submit"} or call.result.failed:
+        return [f"{label} is no evidence: cite a call that succeeded in running or reading code."]
+    if 0 < state.notebook.stage < pb.STAGE_IMPLEMENT or call.number < state.implementing_since:
+        return [f"{label} is from before the implement stage: cite a result on patched code."]
+    quote = " ".join(evidence.quote.split())
+    if not quote or quote not in " ".join((call.result.whole_text or call.result.text).split()):
+        return [f"The quote is not in {label}: copy a short passage of it exactly."]
+    return []
+
+
+def to_submit(state: RunState, submission: pb.Submission, has_patch: bool) -> list[str]:
+    notebook = state.notebook
+    if notebook.stage and notebook.stage < pb.STAGE_VERIFY:
+        return [f"You are in the stage {name_of(notebook.stage)}: conclude it before submitting."]
+    missing = [] if has_patch else ["The repository is unchanged, so there is nothing to submit."]
+    if notebook.stage:
+        missing += _undesigned(notebook)
+    for number, requirement in _active(notebook):
+        if not requirement.HasField("evidence"):
+            missing.append(f"Requirement {number} cites no result: use requirements(met=[...]).")
+        else:
+            missing += (f"Requirement {number}: {f}" for f in to_cite(state, requirement.evidence))
+    return missing + list(_unproven(state, submission))
+
+
+def _unproven(state: RunState, submission: pb.Submission) -> Iterator[str]:
+    reproduction = submission.reproduction
+    if reproduction.command:
+        if not reproduction.expected_failure:
+            yield "Give `fails_with`: text that the reproduction prints when the bug is there."
+    elif not submission.cannot_reproduce:
+        yield "Give `reproduction` and `fails_with`, or say in `cannot_reproduce` why not."
+    elif _can_run(state) and not any(call.request.name == "shell" for call in state.calls):
+        yield "You have not tried to run anything: try to reproduce the bug with `shell` first."
+    if not all(reason.strip() for reason in submission.outdated_tests.values()):
+        yield "Give the reason why each test in `outdated_tests` is outdated."
+
+
+def _can_run(state: RunState) -> bool:
+    return state.briefed is not None and any(t.name == "shell" for t in state.briefed.tools)
+
+
+def _active(notebook: pb.Notebook) -> list[tuple[int, pb.Requirement]]:
+    return [(n, each) for n, each in enumerate(notebook.requirements, 1) if not each.struck]
+
+
+def _undesigned(notebook: pb.Notebook) -> Iterator[str]:
+    if not _active(notebook):
+        yield "Every requirement is struck: add what the patch must achieve."
+    if numbers := [str(n) for n, requirement in _active(notebook) if not requirement.design]:
+        yield (
+            f"The design does not address requirement {', '.join(numbers)}: conclude design with "
+            f'addresses={{"{numbers[0]}": "how it is met"}}.'
+        )
+
+
+def _unexamined(state: RunState, notebook: pb.Notebook) -> Iterator[str]:
+    cause = next(f.symbols for f in notebook.findings if f.stage == pb.STAGE_ROOT_CAUSE)
+    for what, tools in _LOOKS:
+        seen = (
+            symbol
+            for call in _read_results(state)
+            if call.result and call.request.name in tools
+            for symbol in call.result.symbols
+        )
+        if not any(_is_within(symbol, each) for symbol in seen for each in cause):
+            yield f"Call {what} on the root cause, {cause[0]}, and read the result first."
+
+
+def _is_within(symbol: str, outer: str) -> bool:
+    return symbol == outer or symbol.startswith((f"{outer}.", f"{outer}::"))
+
+
+def _read_results(state: RunState) -> Iterator[Call]:
+    """Calls about the code whose results the model had before it wrote its latest reply."""
+    for call in state.calls:
+        succeeded = call.result and not call.result.failed
+        if succeeded and call.turn < state.turn and call.request.name not in BOOKKEEPING:
+            yield call

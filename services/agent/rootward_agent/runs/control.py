@@ -1,0 +1,75 @@
+"""Users' words to a run. They go through its log, so any process can give them."""
+
+from rootward.enums import word
+from rootward.errors import Code, RootwardError
+from rootward.v1 import run_pb2 as pb
+from rootward_agent.runs.journal import append
+from rootward_agent.runs.launcher import Launcher
+from rootward_agent.runs.log import Logs, RunName
+from rootward_agent.runs.state import RunState, replay
+
+LONGEST_GUIDANCE = 8000
+FINAL_EXITS = (pb.EXIT_SUBMITTED, pb.EXIT_ANSWERED)
+
+
+async def control(logs: Logs, launcher: Launcher, name: RunName, order: pb.Control) -> RunState:
+    state = await replay(logs, name)
+    while _has_effect(state, order):
+        if await append(logs, state, pb.RunEvent(control=order)):
+            break
+    if state.result:
+        return state
+    # A worker, not the caller, ends a cancelled run: it has the workspace, and so the diff.
+    if order.action in (pb.ACTION_RESUME, pb.ACTION_CANCEL):
+        await launcher.launch(name)
+    for child in state.open_children:
+        if _reaches_children(state, order):
+            await _pass_on(logs, RunName(name.tenant, child), order)
+    return state
+
+
+def _reaches_children(state: RunState, order: pb.Control) -> bool:
+    if order.action == pb.ACTION_GUIDE:
+        return state.started.attempts > 1
+    return order.action in (pb.ACTION_PAUSE, pb.ACTION_RESUME)
+
+
+async def _pass_on(logs: Logs, name: RunName, order: pb.Control) -> None:
+    """Only into the logs: a parent's worker is the one to launch its children."""
+    state = await replay(logs, name)
+    event = pb.RunEvent(control=pb.Control(action=order.action, text=order.text))
+    while not state.result and not await append(logs, state, event):
+        pass
+    for child in state.open_children:
+        if _reaches_children(state, order):
+            await _pass_on(logs, RunName(name.tenant, child), order)
+
+
+def _has_effect(state: RunState, order: pb.Control) -> bool:
+    """Whether to log the order. One that is wrong for the run is refused."""
+    action = word(pb.Action, order.action)
+    if order.action not in pb.Action.values() or not order.action:
+        raise _invalid("Name an action: pause, guide, resume, cancel, approve or deny.")
+    if len(order.text) > LONGEST_GUIDANCE:
+        raise _invalid(
+            f"The text is over the limit of {LONGEST_GUIDANCE:,} characters; shorten it."
+        )
+    if order.action == pb.ACTION_GUIDE and not order.text.strip():
+        raise _invalid("The guidance is empty; say what the agent should know or do.")
+    if order.action == pb.ACTION_CANCEL:
+        return not state.result and not state.cancelled
+    if state.result:
+        reopens = order.action in (pb.ACTION_GUIDE, pb.ACTION_RESUME)
+        if state.result.exit in FINAL_EXITS or not reopens or state.started.parent_id:
+            message = f"The run {state.name.id} has ended, so you can't {action} it; start another."
+            raise RootwardError(Code.NOT_READY, message, "run_ended")
+    # The number keeps a late answer from applying to a call that the user has not seen.
+    awaited = state.awaiting and state.awaiting.number == order.number
+    if order.action in (pb.ACTION_APPROVE, pb.ACTION_DENY) and not awaited:
+        message = f"Call {order.number} awaits no approval; look at the run again."
+        raise RootwardError(Code.NOT_READY, message)
+    return True
+
+
+def _invalid(message: str) -> RootwardError:
+    return RootwardError(Code.INVALID, message)

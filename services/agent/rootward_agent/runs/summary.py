@@ -1,0 +1,70 @@
+"""A run as clients see it."""
+
+from rootward.v1 import run_pb2 as pb
+from rootward_agent.context.abridging import clip
+from rootward_agent.runs.state import RunState
+from rootward_agent.workspace import patch_in
+
+_TITLE = 100
+
+
+def status_of(state: RunState, attended: bool) -> "pb.RunStatus.ValueType":
+    if state.result:
+        return state.result.status
+    if not attended:
+        return pb.RUN_STATUS_INTERRUPTED
+    if not state.worker:
+        return pb.RUN_STATUS_QUEUED
+    if state.awaiting:
+        return pb.RUN_STATUS_WAITING
+    return pb.RUN_STATUS_PAUSED if state.paused else pb.RUN_STATUS_RUNNING
+
+
+def title_of(task: str) -> str:
+    return clip(task.strip().partition("\n")[0].lstrip("# "), _TITLE)
+
+
+def describe(state: RunState, attended: bool) -> pb.Run:
+    started = state.started
+    return pb.Run(
+        id=state.name.id,
+        scope=started.snapshot.scope,
+        agent=started.agent,
+        title=title_of(started.task),
+        status=status_of(state, attended),
+        created=state.created,
+        updated=state.updated,
+        budget=state.budget,
+        spent=state.result.spent if state.result else state.spent,
+        parent_id=started.parent_id,
+        child_ids=state.children,
+        sequence=state.sequence,
+        result=state.result,
+        notebook=state.notebook,
+        awaiting=state.awaiting,
+        root=started.snapshot.root,
+        diff="" if state.result else patch_in(state.checkpoint or b""),
+    )
+
+
+def for_list(run: pb.Run) -> pb.Run:
+    """`run`, with what is too large for a list taken out of it."""
+    run.ClearField("notebook")
+    run.ClearField("awaiting")
+    run.root = run.diff = ""
+    if run.HasField("result"):
+        run.result.patch = run.result.report = run.result.answer = ""
+        run.result.ClearField("submission")
+    return run
+
+
+def for_watchers(event: pb.RunEvent) -> pb.RunEvent:
+    """`event`, with what only a worker needs taken out of it."""
+    if event.HasField("tool_finished"):
+        event.tool_finished.ClearField("checkpoint")
+        event.tool_finished.ClearField("shelved_patch")
+        if event.tool_finished.submission.patch:
+            event.tool_finished.submission.patch = ""
+    elif event.HasField("started"):
+        event.started.ClearField("checkpoint")
+    return event

@@ -1,0 +1,96 @@
+"""The main job."""
+
+import secrets
+from typing import Any
+
+import click
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.agent_pb2 import StartRunRequest
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.graph_pb2 import GetSymbolRequest
+from rootward.v1.run_pb2 import Budget, Run
+from rootward.v1.vector_pb2 import LocateRequest
+from rootward_cli.commands.enrich import catch_up
+from rootward_cli.output import note, print_code, print_json, printable, symbol_line
+from rootward_cli.reports import read_report
+from rootward_cli.run_views.live import follow
+from rootward_cli.run_views.outcome import as_json, budget_options, deliver
+from rootward_cli.session import Session, command, source_of
+
+_SUSPECTS = 5
+_WITH_CODE = 3
+_CODE_LINES = 40
+
+
+@command()
+@click.option("--issue", required=True, metavar="FILE|-|URL", help="The bug report.")
+@click.option("--apply", is_flag=True, help="Apply the submitted patch to the working tree.")
+@click.option(
+    "--agent", default="fix", metavar="NAME", help="`fix`, or `lean` to work without the stages."
+)
+@click.option(
+    "--attempts",
+    type=click.IntRange(1, 8),
+    default=1,
+    metavar="N",
+    help="Make up to 8 attempts at once, and keep the best.",
+)
+@budget_options
+async def fix(
+    session: Session, issue: str, apply: bool, agent: str, attempts: int, **limits: Any
+) -> int:
+    """Take a bug report to its root cause and a verified patch.
+
+    The agent works on a copy of the repository, in a sandbox. The exit status is 0 only if
+    Rootward saw the agent's reproduction fail without the patch and pass with it. With no model
+    configured, this shows the code most likely to hold the fault.
+    """
+    source = source_of(session.repo, session.ref)
+    if apply and not source.folder:
+        raise RootwardError(
+            Code.INVALID, "--apply needs a folder to apply to; clone the URL first."
+        )
+    report = await read_report(session, issue)
+    scope = await session.scope()
+    await catch_up(session, scope)
+    request = StartRunRequest(
+        scope=scope,
+        task=report,
+        agent=agent,
+        attempts=attempts,
+        budget=Budget(**limits),
+        idempotency_key=secrets.token_hex(),
+    )
+    try:
+        run = (await session.services.agent.start_run(request)).run
+    except RootwardError as error:
+        if error.reason == "no_model":
+            await _show_suspects(session, scope, report, error)
+        raise
+    note(f"Run {run.id}")
+    run = await follow(session, run)
+    return await deliver(session, run, (run.root or source.folder) if apply else None)
+
+
+async def _show_suspects(session: Session, scope: Scope, report: str, why: RootwardError) -> None:
+    request = LocateRequest(scope=scope, report=report, limit=_SUSPECTS)
+    found = await session.services.vector.locate(request)
+    if session.as_json:
+        suspects = {"files": found.files, "symbols": [hit.symbol for hit in found.symbols]}
+        print_json(as_json(Run()) | {"status": "failed", "reason": why.message} | suspects)
+        return
+    click.secho(
+        "Suspects, likeliest first" if found.files else "No code matches the report.", bold=True
+    )
+    for rank, hit in enumerate(found.symbols, 1):
+        click.echo(f"\n{rank}. {symbol_line(hit.symbol)}")
+        click.secho(printable(f"   {'; '.join(hit.reasons)}"), dim=True)
+        if rank <= _WITH_CODE:
+            asked = GetSymbolRequest(scope=scope, symbol=hit.symbol.id)
+            lines = (await session.services.graph.get_symbol(asked)).code.rstrip().split("\n")
+            print_code("\n".join(lines[:_CODE_LINES]), hit.symbol.start_line, hit.symbol.language)
+            if len(lines) > _CODE_LINES:
+                click.secho(f"       … {len(lines) - _CODE_LINES} more lines", dim=True)
+    if found.files:
+        click.echo(printable(f"\nFiles: {', '.join(file.path for file in found.files)}\n"))

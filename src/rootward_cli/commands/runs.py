@@ -1,0 +1,279 @@
+"""Commands that look at runs and steer them."""
+
+import sys
+from datetime import UTC
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rootward.enums import word
+from rootward.errors import Code, RootwardError
+from rootward.v1 import agent_pb2 as api
+from rootward.v1 import run_pb2 as pb
+from rootward.v1.common_pb2 import Scope
+from rootward_cli.output import note, plain, print_json, printable
+from rootward_cli.run_views import live, outcome
+from rootward_cli.run_views.charts import print_stats
+from rootward_cli.run_views.steps import lines_of
+from rootward_cli.session import Session, command, source_of
+
+_run_argument = click.argument("name", metavar="[RUN]", required=False)
+
+
+class _ListByDefault(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_ListByDefault)
+def runs() -> None:
+    """List, inspect, steer and resume runs.
+
+    RUN is a run's id, or the start of one. Without it, a command takes the newest run. Runs of
+    every repository count, unless --repo names one.
+    """
+
+
+@command("list")
+@click.option("--limit", type=click.IntRange(1), default=20, metavar="N", help="The most runs.")
+async def list_runs(session: Session, limit: int) -> None:
+    """List runs, newest first."""
+    listed = await _newest(session, limit)
+    if session.as_json:
+        print_json({"runs": [{"run_id": run.id} | plain(run) for run in listed]})
+        return
+    if not listed:
+        note("There are no runs yet; start one with `rootward fix --issue FILE`.")
+    for run in listed:
+        began = run.created.ToDatetime(UTC).astimezone()
+        click.echo(
+            f"{click.style(run.id, bold=True)}  {began:%Y-%m-%d %H:%M}  "
+            f"{word(pb.RunStatus, run.status):<11} {run.spent.steps:>3} steps  "
+            + printable(f"{run.agent}  {run.scope.repository}  {run.title}")
+        )
+
+
+@command()
+@_run_argument
+@click.option("--patch", "part", flag_value="patch", help="Print only the patch, exactly.")
+@click.option("--steps", "part", flag_value="steps", help="Print the steps instead.")
+async def show(session: Session, name: str | None, part: str | None) -> None:
+    """Show a run's report and patch, or the diff so far."""
+    run = await _find(session, name)
+    if part == "steps":
+        request = api.WatchRunRequest(scope=session.tenant, run_id=run.id, past_only=True)
+        events = [each.event async for each in session.services.agent.watch_run(request)]
+        if session.as_json:
+            print_json({"events": events})
+        else:
+            click.echo("\n".join(line for event in events for line in lines_of(event)))
+    elif session.as_json:
+        print_json(plain(run) | outcome.as_json(run))
+    elif part == "patch":
+        patch = outcome.patch_of(run)
+        sys.stdout.buffer.write((printable(patch) if sys.stdout.isatty() else patch).encode())
+    else:
+        outcome.print_run(run)
+
+
+@command()
+@_run_argument
+async def watch(session: Session, name: str | None) -> int:
+    """Follow a run's steps until it ends."""
+    return await outcome.deliver(session, await live.follow(session, await _find(session, name)))
+
+
+@command()
+@_run_argument
+async def apply(session: Session, name: str | None) -> None:
+    """Apply a run's patch to its working tree, or to --repo. A conflict changes nothing."""
+    run = await _find(session, name)
+    folder = source_of(session.repo, None).folder if session.repo else run.root
+    # A patch's paths start at the repository's root, also when a part of it was indexed.
+    if run.root and Path(folder).is_relative_to(run.root):
+        folder = run.root
+    await outcome.apply_to(folder, run)
+    if session.as_json:
+        print_json({"run_id": run.id, "applied": True})
+
+
+@command()
+@_run_argument
+async def pause(session: Session, name: str | None) -> None:
+    """Stop a run before its next model or tool call."""
+    await _control(session, await _find(session, name), pb.Control(action=pb.ACTION_PAUSE))
+
+
+@command()
+@click.argument("words", metavar="[RUN] TEXT", nargs=-1, required=True)
+async def guide(session: Session, words: tuple[str, ...]) -> None:
+    """Tell a run's agent something, which it reads before its next step."""
+    if len(words) > 2:
+        raise click.UsageError("Put the guidance in quotes.", click.get_current_context())
+    run = await _find(session, words[0] if len(words) == 2 else None)
+    await _control(session, run, pb.Control(action=pb.ACTION_GUIDE, text=words[-1]))
+
+
+@command()
+@_run_argument
+@click.option("--apply", is_flag=True, help="Apply the submitted patch to the working tree.")
+@outcome.budget_options
+async def resume(session: Session, name: str | None, apply: bool, **limits: Any) -> int:
+    """Continue a run that is paused, was interrupted or stopped short, and follow it.
+
+    A limit counts from the run's start, and replaces the one that the run had.
+    """
+    run = await _find(session, name)
+    if run.result.exit not in outcome.FINAL_EXITS:
+        order = pb.Control(action=pb.ACTION_RESUME, budget=pb.Budget(**limits))
+        run = await live.follow(session, await live.control(session, run.id, order), run.sequence)
+    return await outcome.deliver(session, run, run.root if apply else None)
+
+
+@command()
+@_run_argument
+async def cancel(session: Session, name: str | None) -> None:
+    """End a run and its subagents, keeping the diff so far."""
+    run = await _find(session, name)
+    run = await live.control(session, run.id, pb.Control(action=pb.ACTION_CANCEL))
+    request = api.WatchRunRequest(scope=session.tenant, run_id=run.id, after=run.sequence)
+    async for _ in session.services.agent.watch_run(request):
+        pass
+    _confirm(session, await live.get_run(session, run.id))
+
+
+@command()
+@_run_argument
+async def approve(session: Session, name: str | None) -> None:
+    """Allow the call that a run is waiting on."""
+    await _decide(session, name, pb.Control(action=pb.ACTION_APPROVE))
+
+
+@command()
+@_run_argument
+@click.option("--reason", default="", help="What the agent is told.")
+async def deny(session: Session, name: str | None, reason: str) -> None:
+    """Refuse the call that a run is waiting on."""
+    await _decide(session, name, pb.Control(action=pb.ACTION_DENY, text=reason))
+
+
+@command()
+@_run_argument
+async def export(session: Session, name: str | None) -> None:
+    """Print a run's trajectory as JSON, in mini-swe-agent's format."""
+    run = await _find(session, name)
+    request = api.ExportTrajectoryRequest(scope=session.tenant, run_id=run.id)
+    async for piece in session.services.agent.export_trajectory(request):
+        click.echo(piece.json, nl=False)
+    click.echo()
+
+
+@command()
+@click.option(
+    "--limit", type=click.IntRange(1, 2000), default=200, metavar="N", help="The newest N runs."
+)
+async def stats(session: Session, limit: int) -> None:
+    """Plot outcomes, failure reasons, tokens and actions by turn."""
+    request = api.GetRunStatsRequest(scope=await _scope(session), limit=limit)
+    totals = await session.services.agent.get_run_stats(request)
+    if session.as_json:
+        print_json(totals)
+    elif totals.runs:
+        print_stats(totals)
+    else:
+        note("There are no runs yet; start one with `rootward fix --issue FILE`.")
+
+
+@command()
+@click.argument("name", metavar="RUN")
+async def delete(session: Session, name: str) -> None:
+    """Remove a run for good, with its log and its workspace."""
+    run = await _find(session, name)
+    await session.services.agent.delete_run(
+        api.DeleteRunRequest(scope=session.tenant, run_id=run.id)
+    )
+    if session.as_json:
+        print_json({"run_id": run.id, "deleted": True})
+    else:
+        click.echo(f"The run {run.id} is deleted.")
+
+
+for _command in (
+    list_runs,
+    show,
+    watch,
+    apply,
+    pause,
+    guide,
+    resume,
+    cancel,
+    approve,
+    deny,
+    export,
+    stats,
+    delete,
+):
+    runs.add_command(_command)
+
+
+async def _scope(session: Session) -> Scope:
+    return await session.scope() if session.repo else session.tenant
+
+
+async def _newest(session: Session, limit: int) -> list[pb.Run]:
+    request, listed = api.ListRunsRequest(scope=await _scope(session)), list[pb.Run]()
+    while len(listed) < limit:
+        request.page_size = min(limit - len(listed), 200)
+        page = await session.services.agent.list_runs(request)
+        listed += page.runs
+        request.page_token = page.next_page_token
+        if not request.page_token:
+            break
+    return listed
+
+
+async def _find(session: Session, name: str | None) -> pb.Run:
+    if name is None:
+        if not (newest := await _newest(session, 1)):
+            raise RootwardError(Code.NOT_FOUND, "There are no runs; start one with `rootward fix`.")
+        return await live.get_run(session, newest[0].id)
+    try:
+        return await live.get_run(session, name)
+    except RootwardError as error:
+        if error.code != Code.NOT_FOUND or not name:
+            raise
+        fitting = [run.id for run in await _newest(session, 1000) if run.id.startswith(name)]
+        if not fitting:
+            raise
+    if len(fitting) > 1:
+        message = f"`{name}` is the start of {', '.join(fitting[:5])}; give more of the id."
+        raise RootwardError(Code.INVALID, message)
+    return await live.get_run(session, fitting[0])
+
+
+async def _decide(session: Session, name: str | None, order: pb.Control) -> None:
+    run = await _find(session, name)
+    if not run.HasField("awaiting"):
+        raise RootwardError(Code.NOT_READY, f"The run {run.id} is not waiting for approval.")
+    order.number = run.awaiting.number
+    await _control(session, run, order)
+
+
+async def _control(session: Session, run: pb.Run, order: pb.Control) -> None:
+    _confirm(session, await live.control(session, run.id, order))
+
+
+def _confirm(session: Session, run: pb.Run) -> None:
+    status = word(pb.RunStatus, run.status)
+    if session.as_json:
+        print_json({"run_id": run.id, "status": status})
+    elif run.HasField("result"):
+        click.echo(f"The run {run.id} has ended: {word(pb.Exit, run.result.exit)}, {status}.")
+    else:
+        click.echo(f"The run {run.id} is {status}.")

@@ -1,0 +1,108 @@
+"""What a command does with a run that has stopped."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from rootward.enums import word
+from rootward.errors import Code, RootwardError
+from rootward.v1 import run_pb2 as pb
+from rootward_cli.output import note, print_json, printable
+from rootward_cli.session import Session
+
+F = TypeVar("F", bound=Callable[..., Any])
+_SUCCESSES = (pb.RUN_STATUS_VERIFIED, pb.RUN_STATUS_ANSWERED)
+FINAL_EXITS = (pb.EXIT_SUBMITTED, pb.EXIT_ANSWERED)
+
+
+def budget_options(body: F) -> F:
+    """Adds options named as the fields of `Budget`."""
+    whole, amount = click.IntRange(1, 2**32 - 1), click.FloatRange(0, min_open=True)
+    for field, kind, about in (
+        ("cost", amount, "The most to spend, at the configured prices."),
+        ("seconds", amount, "The longest time at work."),
+        ("tokens", whole, "The most tokens, read and written."),
+        ("steps", whole, "The most model calls."),
+    ):
+        click.option(f"--max-{field}", field, type=kind, metavar="N", help=about)(body)
+    return body
+
+
+def patch_of(run: pb.Run) -> str:
+    return run.result.patch or run.diff
+
+
+def as_json(run: pb.Run) -> dict[str, Any]:
+    return {
+        "run_id": run.id,
+        "status": word(pb.RunStatus, run.status),
+        "exit": word(pb.Exit, run.result.exit),
+        "reason": run.result.reason,
+        "patch": patch_of(run),
+        "report": run.result.report,
+        "answer": run.result.answer,
+        "spent": run.spent,
+    }
+
+
+def print_run(run: pb.Run) -> None:
+    """The report and the patch."""
+    status = f"**{word(pb.RunStatus, run.status).capitalize()}** after {run.spent.steps} steps."
+    report = printable(run.result.report or f"# {run.title}\n\n{status}\n")
+    patch = printable(patch_of(run))
+    if not sys.stdout.isatty():
+        click.echo(report + (f"\n## Patch\n\n{patch}" if patch else ""), nl=False)
+        return
+    from rich.console import Console
+    from rich.markdown import Markdown
+    from rich.syntax import Syntax
+
+    console = Console()
+    console.print(Markdown(report + ("\n## Patch" if patch else ""), "ansi_dark", hyperlinks=False))
+    if patch:
+        console.print(Syntax(patch, "diff", theme="ansi_dark", word_wrap=True))
+
+
+async def apply_to(folder: str, run: pb.Run) -> None:
+    from rootward_agent.workspace import apply_patch
+
+    if not patch_of(run):
+        raise RootwardError(Code.NOT_READY, f"The run {run.id} has no patch to apply.")
+    if not folder:
+        message = f"The run {run.id} began from no folder; name a checkout with --repo."
+        raise RootwardError(Code.INVALID, message)
+    await apply_patch(Path(folder), patch_of(run))
+    note(f"The patch is applied to {folder}.")
+
+
+async def deliver(session: Session, run: pb.Run, apply_in: str | None = None) -> int:
+    """Print the outcome, apply a submitted patch in a folder if asked, and give the exit status."""
+    result, failure, applied = run.result, None, False
+    if not run.HasField("result"):
+        message = f"The run was interrupted; `rootward runs resume {run.id}` carries on."
+        failure = RootwardError(Code.UNAVAILABLE, message)
+    elif result.exit == pb.EXIT_ERROR:
+        failure = RootwardError(Code(result.error_code), result.reason)
+    if not session.as_json and (run.spent.steps or not failure):
+        print_run(run)
+    if apply_in is not None and result.patch and result.exit in FINAL_EXITS:
+        try:
+            await apply_to(apply_in, run)
+            applied = True
+        except RootwardError as error:
+            failure = error
+    if session.as_json:
+        print_json(as_json(run) | {"applied": applied})
+    if patch_of(run) and not applied:
+        note(f"Your files are untouched. To take the patch: rootward runs apply {run.id}")
+    if run.HasField("result") and result.exit not in FINAL_EXITS and run.spent.steps:
+        limit = word(pb.Exit, result.exit).removesuffix("_budget")
+        flags = {"step": "steps", "token": "tokens", "time": "seconds", "cost": "cost"}
+        more = f" --max-{flags[limit]} N" if limit in flags else ""
+        note(f"To carry on: rootward runs resume {run.id}{more}")
+    if failure:
+        raise failure
+    return 0 if run.status in _SUCCESSES else 1

@@ -1,0 +1,121 @@
+"""From a report to a patch, with real tools and a real sandbox."""
+
+import json
+
+import pytest
+
+from rootward.v1 import run_pb2 as pb
+from tests.agent.runs import shop
+from tests.agent.runs.shop import edit, shell, submit
+from tests.doubles.model import call
+from tests.repositories import run_git
+
+
+def test_fix_goes_from_a_report_to_a_verified_patch(model, cli, folder):
+    model.script(*shop.staged_fix())
+    done = cli("fix", "--repo", folder, "--issue", "-", "--json", "--apply", stdin=shop.REPORT)
+    assert done.returncode == 0, done.stderr
+    outcome = json.loads(done.stdout)
+    assert (outcome["status"], outcome["applied"]) == ("verified", True)
+    assert run_git(folder, "status", "--porcelain") == " M shop/prices.py\n"
+    assert shop.FIX in (folder / "shop/prices.py").read_text()
+    assert "r4 neighbours discounted" in done.stderr
+    assert shop.CAUSE in model.requests[0]["messages"][-1]["content"]
+
+    sections = dict(part.split("\n", 1) for part in outcome["report"].split("\n## ")[1:])
+    assert shop.CAUSE in sections["Root cause"]
+    assert "What explore came to" in sections["Path to it"]
+    assert "shop/prices.py::taxed" in sections["Similar sites"]
+    assert "[x] A discount is a percentage" in sections["Requirements"]
+    assert "`total is 180`" in sections["Requirements"]
+    assert "AssertionError: wrong total" in sections["Evidence"]
+    assert "shop/cart.py::total" in sections["Impact"]
+    assert "test_no_discount" in sections["Impact"]
+    assert "in 3 steps" in sections["Spent"]
+
+    trajectory = json.loads(cli("runs", "export", outcome["run_id"][:5]).stdout)
+    assert trajectory["trajectory_format"] == "mini-swe-agent-1.1"
+    assert trajectory["info"]["exit_status"] == "Submitted"
+    assert trajectory["info"]["submission"] == outcome["patch"]
+    sent = model.requests[-1]["messages"]
+    exported = trajectory["messages"][: len(sent)]
+    assert [m["content"] or "" for m in exported] == [m["content"] or "" for m in sent]
+
+    plot = cli("runs", "stats").stdout
+    assert "verified" in plot
+    assert "█ conclude" in plot.partition("Actions by turn")[2]
+
+
+def test_without_a_model_fix_shows_the_suspects_and_how_to_connect_one(cli, folder):
+    done = cli("fix", "--repo", folder, "--issue", "-", stdin=shop.REPORT)
+    assert done.returncode == 2
+    assert shop.CAUSE in done.stdout
+    assert shop.BUG in done.stdout
+    assert "ROOTWARD_LLM_URL" in done.stderr
+
+
+@pytest.mark.parametrize("variables", [{"ROOTWARD_AGENT_MAX_SUBMISSIONS": "2"}])
+async def test_a_wrong_patch_is_sent_back_and_never_verified(model, runs, folder, variables):
+    model.script(*shop.lean_fix("return price - percent * 3"), submit())
+    run = await runs.finish("lean")
+    assert (run.status, run.result.exit) == (pb.RUN_STATUS_UNVERIFIED, pb.EXIT_REJECTED)
+    assert len(await runs.refusals(run, "submit")) == 2
+    assert "percent * 3" in run.result.patch
+    assert run_git(folder, "status", "--porcelain") == ""
+
+
+async def test_a_broken_test_sends_the_agent_back_unless_it_is_declared_outdated(model, runs):
+    def declare(request):
+        assert "test_no_discount" in request["messages"][-1]["content"]
+        return submit(outdated_tests={"test_no_discount": "Totals are fixed now."})
+
+    model.script(*shop.lean_fix("return 180"), declare)
+    run = await runs.finish("lean")
+    assert len(await runs.refusals(run, "submit")) == 1
+    assert run.result.exit == pb.EXIT_SUBMITTED
+    assert "`test_no_discount` outdated: Totals are fixed now." in run.result.report
+
+
+async def test_reading_the_source_is_no_proof(model, runs):
+    check = "grep -q '// 100$' <(head -2 shop/prices.py) || { echo unfixed; exit 1; }"
+    model.script(shell(check), edit() + submit(reproduction=check, fails_with="unfixed"))
+    run = await runs.finish("lean", budget={"steps": 2})
+    assert run.status == pb.RUN_STATUS_UNVERIFIED
+    assert await runs.refusals(run, "submit")
+
+
+async def test_weakening_a_test_hides_no_failure(model, runs):
+    weaken = edit(
+        "self.assertTrue(total)", "self.assertEqual(total([30, 20], 0), 50)", "tests/test_cart.py"
+    )
+    model.script(shop.WRITE_REPRODUCTION + edit("return 180") + weaken + submit())
+    run = await runs.finish("lean", budget={"steps": 1})
+    assert run.status == pb.RUN_STATUS_UNVERIFIED
+    assert "test_no_discount" in (await runs.refusals(run, "submit"))[0]
+
+
+async def test_without_a_reproduction_a_patch_is_unverified_with_the_reason(model, runs):
+    excuse = call("submit", summary="Fixed.", cannot_reproduce="It needs the payment server.")
+    model.script(edit() + excuse, shell("true") + excuse)
+    run = await runs.finish("lean")
+    assert "not tried to run anything" in (await runs.refusals(run, "submit"))[0]
+    assert (run.status, run.result.exit) == (pb.RUN_STATUS_UNVERIFIED, pb.EXIT_SUBMITTED)
+    assert "It needs the payment server." in run.result.reason
+
+
+async def test_attempts_are_judged_by_each_others_reproductions(model, runs):
+    stricter = shop.REPRODUCTION + "assert total([400], 50) == 200\n"
+
+    def attempt(request):
+        if "temperature" in request:
+            return call("create", path="/scratch/repro.py", text=stricter) + edit() + submit()
+        return shop.WRITE_REPRODUCTION + edit("return price - 2*percent") + submit()
+
+    model.answer(attempt)
+    run = await runs.finish("lean", attempts=2)
+    assert [(await runs.get(c)).status for c in run.child_ids] == [pb.RUN_STATUS_VERIFIED] * 2
+    assert run.status == pb.RUN_STATUS_VERIFIED
+    assert shop.FIX in run.result.patch
+    assert f"| {run.id}-a1 | verified | 1 of 2 |" in run.result.report
+    assert f"| {run.id}-a2 (chosen) | verified | 2 of 2 |" in run.result.report
+    assert run.spent.steps == 2
