@@ -1,10 +1,12 @@
 """Generate src/rootward/v1 from the protos, or with --check, fail if it is out of date.
 
 Beside protoc's messages, each service gets a `Protocol` in `<name>_api.py`: what its class
-implements and what its callers hold, whichever transport lies between them.
+implements and what its callers hold, whichever transport lies between them. Each proto's
+comments go to `<name>_comments.json`, for the OpenAPI document.
 """
 
 import filecmp
+import json
 import re
 import shutil
 import subprocess
@@ -60,6 +62,19 @@ def protocol(file: FileDescriptorProto) -> str:
     return "\n".join(lines) + "\n"
 
 
+def comments_by_name(file: FileDescriptorProto) -> dict[str, str]:
+    found = {}
+    for place in file.source_code_info.location:
+        if not place.leading_comments or not place.path or len(place.path) % 2:
+            continue
+        item, names = file, [file.package]
+        for number, index in zip(place.path[::2], place.path[1::2], strict=True):
+            item = getattr(item, item.DESCRIPTOR.fields_by_number[number].name)[index]
+            names.append(item.name)
+        found[".".join(names)] = " ".join(place.leading_comments.split())
+    return found
+
+
 def generate(out: Path) -> Path:
     descriptors = out / "descriptors.binpb"
     subprocess.run(
@@ -76,6 +91,8 @@ def generate(out: Path) -> Path:
     package = out / "rootward/v1"
     (package / "__init__.py").write_text('"""Generated from protos/rootward/v1. Do not edit."""\n')
     for file in FileDescriptorSet.FromString(descriptors.read_bytes()).file:
+        comments = json.dumps(comments_by_name(file), indent=0) + "\n"
+        (package / f"{Path(file.name).stem}_comments.json").write_text(comments)
         if file.service:
             (package / f"{Path(file.name).stem}_api.py").write_text(protocol(file))
     return package

@@ -1,8 +1,10 @@
 """What code reports about itself. This base class reports nothing and imports nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
+from typing import TypeVar
 
+T = TypeVar("T")
 Value = str | int | float | bool
 
 
@@ -19,6 +21,20 @@ class Telemetry:
     def span(self, name: str, attributes: Mapping[str, Value] | None = None) -> Iterator[Span]:
         """Time a piece of work. Don't `yield` inside it: a generator's caller would inherit it."""
         yield Span()
+
+    def stream(
+        self,
+        name: str,
+        attributes: Mapping[str, Value],
+        source: AsyncIterator[T],
+        carrier: Mapping[str, str] | None = None,
+    ) -> AsyncIterator[T]:
+        """`source` under a span that is current while it works, and not while its caller does."""
+        return source
+
+    def metrics(self) -> bytes:
+        """Every metric, in Prometheus's text format."""
+        return b""
 
     def carrier(self) -> dict[str, str]:
         """The current trace, as headers for work that another process will do."""

@@ -33,6 +33,14 @@ COMMANDS = {
         "clusters": "architecture",
         "export": "export",
     },
+    "Run and use a server": {
+        "serve": "serve",
+        "login": "login",
+        "logout": "login",
+        "repos": "repos",
+        "keys": "keys",
+        "admin": "admin",
+    },
     "Set up": {"doctor": "doctor"},
 }
 MODULES = {name: module for section in COMMANDS.values() for name, module in section.items()}

@@ -4,7 +4,8 @@ import asyncio
 import functools
 import os
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,9 @@ from rootward.config.loading import load_settings
 from rootward.errors import Code, RootwardError
 from rootward.services import LOCAL_TENANT, Services
 from rootward.v1.common_pb2 import Scope, Skipped
-from rootward.v1.parser_pb2 import IndexRequest, IndexResult, Source
+from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult, Source
+from rootward_cli.daemon import digest_of, find_daemon
+from rootward_cli.logins import find_login
 from rootward_cli.output import progress_bar
 from rootward_cli.wiring import open_runtime
 
@@ -45,7 +48,8 @@ class Session:
         """The newest snapshot of the repository, after bringing its structure up to date."""
         return (await self.index()).result.snapshot.scope
 
-    async def index(self, repo: str | None = None) -> Indexed:
+    async def index(self, repo: str | None = None, *, asked: bool = False) -> Indexed:
+        """`asked` tells the `index` command from a query, which sends a server nothing new."""
         request = IndexRequest(scope=self.tenant, source=source_of(repo or self.repo, self.ref))
         try:
             return await self._index(request)
@@ -57,16 +61,23 @@ class Session:
     async def _index(self, request: IndexRequest) -> Indexed:
         result, skipped = IndexResult(), list[Skipped]()
         with progress_bar() as show:
-            async for step in self.services.parser.index(request):
+            async for step in self._steps(request):
                 if step.HasField("progress"):
                     show(step.progress)
                 skipped.extend(step.skipped.files)
                 result.MergeFrom(step.result)
         return Indexed(result, skipped)
 
+    def _steps(self, request: IndexRequest) -> AsyncIterator[IndexResponse]:
+        return self.services.parser.index(request)
+
+
+def is_git_url(repo: str) -> bool:
+    return bool(_GIT_URL.match(repo)) and not os.path.exists(repo)
+
 
 def source_of(repo: str | None, ref: str | None) -> Source:
-    if repo and _GIT_URL.match(repo) and not os.path.exists(repo):
+    if repo and is_git_url(repo):
         return Source(url=repo, ref=ref or "")
     if repo:
         folder = Path(repo).expanduser().resolve()
@@ -84,7 +95,7 @@ def command(
 ) -> Callable[[Callable[..., Awaitable[int | None]]], click.Command]:
     """Make a command of a coroutine that takes a `Session` and may return an exit status.
 
-    It adds `--json` and, with `repo`, `--repo` and `--ref`. `settings` maps the command's own
+    It adds the common options and, with `repo`, `--repo` and `--ref`. `settings` maps its own
     options to the settings that they override, as in `{"max_steps": "agent.max_steps"}`.
     """
 
@@ -93,8 +104,8 @@ def command(
             flags = {setting: options.pop(option) for option, setting in (settings or {}).items()}
             loaded = load_settings(os.environ, flags)
             shared = options.pop("as_json"), options.pop("repo", None), options.pop("ref", None)
-            async with open_runtime(loaded) as runtime:
-                return await body(Session(loaded, runtime.services, *shared), **options)
+            async with _open(loaded, options.pop("local"), options.pop("managed")) as (kind, stubs):
+                return await body(kind(loaded, stubs, *shared), **options)
 
         @functools.wraps(body)
         def callback(**options: Any) -> int | None:
@@ -107,7 +118,40 @@ def command(
                 click.Option(["--repo"], metavar="PATH|URL", help=about),
                 click.Option(["--ref"], metavar="REF", help="A branch, tag or commit."),
             ]
-        made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
+        made.params += [
+            click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."),
+            click.Option(
+                ["--local"], is_flag=True, help="Work on this machine, even if logged in."
+            ),
+            click.Option(["--managed"], is_flag=True, help="Use the server that you logged in to."),
+        ]
         return made
 
     return decorate
+
+
+@asynccontextmanager
+async def _open(
+    settings: Settings, local: bool, managed: bool
+) -> AsyncIterator[tuple[type[Session], Services]]:
+    if local and managed:
+        raise click.UsageError("--local and --managed exclude each other; drop one.")
+    login = None if local else find_login(settings)
+    if login or managed:
+        from rootward.client import Client
+        from rootward_cli.remote import ManagedSession
+
+        if login is None:
+            raise RootwardError(Code.INVALID, "You are not logged in; run `rootward login URL`.")
+        async with Client(login.url, login.key, patience=2) as client:
+            yield ManagedSession, client
+    # Under other settings, such as another model, the daemon would give other answers.
+    elif (daemon := find_daemon(settings.home)) and daemon.settings == digest_of(settings):
+        from rootward.client import Client
+        from rootward_cli.remote import DaemonSession
+
+        async with Client(daemon.url, daemon.key) as client:
+            yield DaemonSession, client
+    else:
+        async with open_runtime(settings) as runtime:
+            yield Session, runtime.services

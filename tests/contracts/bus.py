@@ -55,6 +55,7 @@ class TestRecords:
         assert [r.key for r in await bus.records.scan("t.k", after="t.k.b")] == ["t.k.c"]
         await bus.records.delete_under("t.k")
         assert [r.key for r in await bus.records.scan("t")] == ["t.kk.a"]
+        assert "t.kk.a" in [r.key for r in await bus.records.scan("")]
 
     async def test_no_part_of_a_key_poses_as_several(self, bus):
         names = [key("t", "k", part) for part in ("a.b", "*", ">", "", "é /", "=2A")]
@@ -107,6 +108,7 @@ class TestStreams:
         await bus.streams.append("t.log.a.inner", b"kept")
         await bus.streams.delete("t.log.a")
         assert await bus.streams.read("t.log.a") == []
+        assert await bus.streams.keys() == ["t.log.a.inner"]
         assert await bus.streams.append("t.log.a", b"2", expected=0) == 1
         assert await bus.streams.read("t.log.a.inner") == [(1, b"kept")]
 

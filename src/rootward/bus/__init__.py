@@ -25,7 +25,8 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def conflict(name: str) -> RootwardError:
-    return RootwardError(Code.CONFLICT, f"Someone else changed {name} meanwhile; try again.")
+    message = f"Someone else changed {name} meanwhile; try again."
+    return RootwardError(Code.CONFLICT, message, "changed")
 
 
 def busy(name: str) -> RootwardError:
@@ -67,7 +68,10 @@ class Records(Protocol):
     async def put_many(self, values: Mapping[str, bytes]) -> None: ...
 
     async def scan(self, prefix: str, after: str = "", limit: int = 1000) -> list[Record]:
-        """The records whose keys continue `prefix` with further parts, in order of key."""
+        """The records whose keys continue `prefix` with further parts, in order of key.
+
+        The empty prefix stands for every record.
+        """
 
     async def delete(self, key: str) -> None: ...
 
@@ -87,6 +91,9 @@ class Streams(Protocol):
 
     def follow(self, key: str, after: int = 0) -> AsyncIterator[Entry]:
         """Every entry after `after`, and then each new one, without end."""
+
+    async def keys(self) -> list[str]:
+        """Every stream that has entries, in order."""
 
     async def delete(self, key: str) -> None: ...
 

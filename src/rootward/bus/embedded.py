@@ -36,7 +36,7 @@ _AMONG = "key IN (SELECT value FROM json_each(?))"
 _UNDER = "key > ?1 || '.' AND key < ?1 || '/'"
 
 
-def embedded_bus(home: Path, resources: AsyncExitStack, lease: float = 30) -> Bus:
+def embedded_bus(home: Path, resources: AsyncExitStack, lease: float) -> Bus:
     data = Database(home / "data.db", _DATA, version=1, derived=False)
     blobs = Database(home / "index/blobs.db", _BLOBS, version=1, derived=True)
     resources.callback(data.close)
@@ -111,7 +111,8 @@ class SqliteRecords(_Table):
         return int(revision)
 
     async def scan(self, prefix: str, after: str = "", limit: int = 1000) -> list[Record]:
-        query = f"SELECT * FROM records WHERE {_UNDER} AND key > ?2 ORDER BY key LIMIT ?3"
+        under = _UNDER if prefix else "?1 = ''"
+        query = f"SELECT * FROM records WHERE {under} AND key > ?2 ORDER BY key LIMIT ?3"
         return await self._database.read(
             lambda db: [Record(*row) for row in db.execute(query, (prefix, after, limit))]
         )
@@ -157,6 +158,10 @@ class SqliteStreams:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(POLL_SECONDS):
                         await grown.wait()
+
+    async def keys(self) -> list[str]:
+        query = "SELECT DISTINCT key FROM entries ORDER BY key"
+        return await self._database.read(lambda db: [key for (key,) in db.execute(query)])
 
     async def delete(self, key: str) -> None:
         query = "DELETE FROM entries WHERE key = ?"

@@ -99,6 +99,12 @@ class _Worker(msgspec.Struct):
         except RootwardError as error:
             delay = 1
             _log.warning("A job of %s could not be settled: %s", self.queue, error)
+        except asyncio.CancelledError:
+            # As a new job, so that an orderly stop costs it no try.
+            with suppress(RootwardError):
+                await self.runtime.bus.queues.put(self.queue, delivery.value)
+                delay = None
+            raise
         finally:
             heartbeat.cancel()
             # If this is lost too, the lease runs out.

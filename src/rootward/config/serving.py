@@ -34,6 +34,8 @@ class ServerSettings(Struct, frozen=True, kw_only=True):
     """Repositories may be added from below these URLs alone."""
     drain: Seconds = 20
     """The seconds that calls in progress get after SIGTERM."""
+    lease: Seconds = 15
+    """The seconds that a dead server keeps its jobs and, on NATS, its locks."""
 
 
 class ClusterSettings(Struct, frozen=True, kw_only=True):
@@ -56,7 +58,9 @@ class ClusterSettings(Struct, frozen=True, kw_only=True):
     tls_key: str = ""
     """A PEM file of this service's private key."""
     timeout: Seconds = 120
-    """The deadline of a call with one reply, its retries included."""
+    """The deadline of a call with one reply."""
+    patience: Seconds = 30
+    """How long an idempotent call is tried again while its service can't be reached."""
     stream_timeout: Seconds = 6 * 3600
     """The deadline of a call that streams."""
 
@@ -72,8 +76,6 @@ class NatsSettings(Struct, frozen=True, kw_only=True):
     """Starts the name of every stream and subject, so that installations can share servers."""
     replicas: Count = 1
     """The copies of each stream."""
-    lease: Seconds = 15
-    """How long a dead process keeps its jobs and locks."""
 
 
 class OidcSettings(Struct, frozen=True, kw_only=True):

@@ -1,15 +1,20 @@
 """The methods of each service, read from its descriptor."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, aclosing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
+
+from rootward.v1 import access_pb2
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,39 @@ class Method:
     def streams(self) -> bool:
         return bool(self.descriptor.server_streaming)
 
-    @property
+    @cached_property
     def repeatable(self) -> bool:
         return bool(self.descriptor.GetOptions().idempotency_level)
+
+    @cached_property
+    def reads_only(self) -> bool:
+        options = self.descriptor.GetOptions()
+        return bool(options.idempotency_level == options.NO_SIDE_EFFECTS)
+
+    @cached_property
+    def role(self) -> int:
+        """The least `Role` that may call it through the gateway, or zero if it is internal."""
+        return int(self.descriptor.GetOptions().Extensions[access_pb2.role])
 
 
 Handler = Callable[[Method, Any], AsyncIterator[Any]]
 """Answers any method. A method with one reply is a stream of one, so each layer is written once."""
+
+Door = Callable[[Method, Any, Mapping[str, str]], AsyncIterator[Any]]
+"""A handler as a transport meets it: it also gets the call's headers, named in lower case."""
+
+
+class Channel(Protocol):
+    """A handler that holds a connection."""
+
+    def __call__(self, method: Method, request: Any) -> AsyncIterator[Any]: ...
+
+    async def close(self) -> None: ...
+
+
+def closing(stream: AsyncIterator[T]) -> AbstractAsyncContextManager[AsyncIterator[T]]:
+    """Ends a handler's stream when its reader leaves, rather than when it is collected."""
+    return aclosing(cast("Any", stream))
 
 
 @cache

@@ -13,6 +13,7 @@ from rootward.rpc.methods import Handler, Method
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 """What a tenant or a repository may be called."""
+LINE_LIMIT = 1000
 
 
 def wrap(service: object) -> Handler:
@@ -20,27 +21,33 @@ def wrap(service: object) -> Handler:
         validate(request)
         answer = getattr(service, method.name)(request)
         if not method.streams:
-            yield _sized(await answer, Code.INTERNAL)
+            yield sized(await answer, Code.INTERNAL)
             return
         async with aclosing(answer):
             async for response in answer:
-                yield _sized(response, Code.INTERNAL)
+                yield sized(response, Code.INTERNAL)
 
     return handle
 
 
 def validate(request: Any) -> None:
-    _sized(request, Code.INVALID)
+    sized(request, Code.INVALID)
     if "scope" not in request.DESCRIPTOR.fields_by_name:
         return
-    scope = request.scope
-    for what, name in (("tenant", scope.tenant), ("repository", scope.repository or "any")):
-        if not NAME.fullmatch(name):
-            message = f"A {what} is named with up to 100 letters, digits, `-` and `_`; correct it."
-            raise RootwardError(Code.INVALID, message)
+    checked_name("tenant", request.scope.tenant)
+    checked_name("repository", request.scope.repository or "any")
+    if len(request.scope.line) > LINE_LIMIT or request.scope.snapshot >> 62:
+        raise RootwardError(Code.NOT_FOUND, "There is no such snapshot; check its line and number.")
 
 
-def _sized(message: Message, code: Code) -> Message:
+def checked_name(what: str, name: str) -> str:
+    if not NAME.fullmatch(name):
+        message = f"The {what}'s name must be 1 to 100 letters, digits, `-` and `_`; correct it."
+        raise RootwardError(Code.INVALID, message)
+    return name
+
+
+def sized(message: Message, code: Code) -> Message:
     # Checked in process too, so that nothing works on a laptop and fails on a cluster.
     if (size := message.ByteSize()) > MESSAGE_LIMIT:
         name = message.DESCRIPTOR.name

@@ -26,7 +26,7 @@ async def index(
     """
     if source and session.repo:
         raise click.UsageError("The repository is named twice; drop the argument or --repo.")
-    indexed = await session.index(source)
+    indexed = await session.index(source, asked=True)
     summary = _summary(indexed)
     if not session.as_json:
         _show(indexed, list_skipped)

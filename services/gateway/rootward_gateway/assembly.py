@@ -1,0 +1,57 @@
+"""Builds the gateway."""
+
+import asyncio
+from collections.abc import Sequence
+
+from starlette.applications import Starlette
+from starlette.routing import BaseRoute
+
+from rootward.rpc.observed import observed
+from rootward.services import Runtime
+from rootward.usage import Ledger
+from rootward_gateway.access.audit import Audit
+from rootward_gateway.access.keys import Keys
+from rootward_gateway.account import Account
+from rootward_gateway.dead_letters import DeadLetters
+from rootward_gateway.door import PublicDoor
+from rootward_gateway.http.rest import application
+from rootward_gateway.repositories.api import Repositories
+from rootward_gateway.repositories.catalogue import Catalogue
+from rootward_gateway.repositories.credentials import Credentials
+from rootward_gateway.repositories.indexing import Indexing
+from rootward_gateway.repositories.local import LocalFolders
+from rootward_gateway.repositories.uploads import Uploads
+
+
+class Gateway:
+    """With `local`, it is one user's daemon, and may read that user's folders."""
+
+    def __init__(self, runtime: Runtime, *, local: bool) -> None:
+        bus, settings = runtime.bus, runtime.settings
+        keys, audit = Keys(bus.records, settings.server), Audit(bus.streams)
+        ledger = Ledger(bus.streams, settings.limits.tokens_per_day)
+        catalogue, uploads = Catalogue(bus.records), Uploads(bus.blobs)
+        credentials = Credentials(bus.records, settings.server.secret)
+        self._runtime = runtime
+        self._indexing = Indexing(runtime, catalogue, credentials)
+        self._folders = LocalFolders(runtime, catalogue, self._indexing, local)
+        own = (
+            keys,
+            audit,
+            credentials,
+            uploads,
+            self._folders,
+            Account(ledger, settings.limits, local),
+            DeadLetters(bus),
+            Repositories(runtime, catalogue, self._indexing, credentials, uploads),
+        )
+        self.door = PublicDoor(runtime, keys, audit, ledger, own)
+
+    def application(self, others: Sequence[BaseRoute] = ()) -> Starlette:
+        door = observed(self.door, self._runtime.telemetry, "http")
+        return application(door, self.door.authenticate, others)
+
+    async def work(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._indexing.work())
+            tasks.create_task(self._folders.watch())

@@ -1,0 +1,99 @@
+"""What every public call goes through, over any transport."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from typing import Any
+
+from rootward.enums import word
+from rootward.errors import Code, RootwardError
+from rootward.rpc.methods import Method, closing
+from rootward.rpc.tokens import bearer
+from rootward.rpc.wrapper import validate
+from rootward.services import Runtime
+from rootward.usage import Ledger
+from rootward.v1.access_pb2 import Role
+from rootward_gateway.access.audit import Audit
+from rootward_gateway.access.caller import Caller, unknown
+from rootward_gateway.access.keys import Keys
+from rootward_gateway.access.limits import Limits
+from rootward_gateway.access.oidc import Oidc
+
+TOKEN_LIMIT = 16_000
+IDEMPOTENCY_KEY_LIMIT = 200
+_SPENDING = frozenset({"start_run", "enrich"})
+
+
+class PublicDoor:
+    """`own` are the objects whose methods answer the gateway's own RPCs, given the caller too."""
+
+    def __init__(
+        self, runtime: Runtime, keys: Keys, audit: Audit, ledger: Ledger, own: Sequence[object]
+    ) -> None:
+        self._services = runtime.services
+        self._keys = keys
+        self._oidc = Oidc(runtime.settings.oidc) if runtime.settings.oidc.issuer else None
+        self._limits = Limits(runtime.settings.limits)
+        self._audit = audit
+        self._ledger = ledger
+        self._own = own
+
+    async def authenticate(self, headers: Mapping[str, str]) -> Caller:
+        token = bearer(headers)
+        if not token:
+            raise unknown("The request has no key")
+        if token.isascii() and len(token) <= TOKEN_LIMIT:
+            if caller := await self._keys.identify(token):
+                return caller
+            if self._oidc:
+                return await self._oidc.identify(token)
+        raise unknown("The key is unknown")
+
+    async def __call__(
+        self, method: Method, request: Any, headers: Mapping[str, str]
+    ) -> AsyncIterator[Any]:
+        caller = await self.authenticate(headers)
+        with self._limits.admit(caller.tenant):
+            last, outcome = None, "CANCELLED"
+            try:
+                await self._prepare(method, request, headers, caller)
+                async with closing(self._answer(method, request, caller)) as responses:
+                    async for last in responses:
+                        yield last
+                outcome = "OK"
+            except RootwardError as error:
+                outcome = error.code.value
+                raise
+            finally:
+                if not method.reads_only or outcome == Code.FORBIDDEN:
+                    await self._audit.note(caller, method, request, last, outcome)
+
+    async def _prepare(
+        self, method: Method, request: Any, headers: Mapping[str, str], caller: Caller
+    ) -> None:
+        # Reordering spends tokens, although its method is otherwise a reader's.
+        needed = Role.ROLE_DEVELOPER if getattr(request, "rerank", False) else method.role
+        if not method.role or caller.role < needed:
+            name, role = method.descriptor.name, word(Role, needed)
+            raise RootwardError(Code.FORBIDDEN, f"{name} needs the {role} role; ask an admin.")
+        if hasattr(request, "scope"):
+            request.scope.tenant = caller.tenant
+        if hasattr(request, "idempotency_key"):
+            request.idempotency_key = request.idempotency_key or headers.get("idempotency-key", "")
+            if len(request.idempotency_key) > IDEMPOTENCY_KEY_LIMIT:
+                message = f"An idempotency key has at most {IDEMPOTENCY_KEY_LIMIT} characters."
+                raise RootwardError(Code.INVALID, message)
+        validate(request)
+        if method.name in _SPENDING and not getattr(request, "without_chat", False):
+            await self._ledger.check(caller.tenant)
+
+    async def _answer(self, method: Method, request: Any, caller: Caller) -> AsyncIterator[Any]:
+        if method.service == "gateway":
+            (part,) = (part for part in self._own if hasattr(part, method.name))
+            answer = getattr(part, method.name)(request, caller)
+        else:
+            answer = getattr(getattr(self._services, method.service), method.name)(request)
+        if not method.streams:
+            yield await answer
+            return
+        async with closing(answer):
+            async for response in answer:
+                yield response

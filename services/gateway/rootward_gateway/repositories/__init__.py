@@ -1,0 +1,1 @@
+"""The repositories that tenants have added, and the work that keeps them indexed."""

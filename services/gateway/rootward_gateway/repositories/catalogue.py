@@ -1,0 +1,78 @@
+"""The record of each repository."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import msgspec
+
+from rootward.bus import Record, Records, key
+from rootward.errors import Code, RootwardError
+from rootward.v1.gateway_pb2 import Repository
+from rootward_gateway.paging import Paged, page_of
+
+
+@dataclass
+class Listing:
+    repository: Repository
+    local: bool = False
+    """Indexed as the daemon's user, under the name and the line that the parser derives."""
+    idempotency_key: str = ""
+    revision: int = 0
+
+
+def _open(record: Record) -> Listing:
+    fields = msgspec.msgpack.decode(record.value)
+    repository = Repository.FromString(fields["repository"])
+    return Listing(repository, fields["local"], fields["idempotency_key"], record.revision)
+
+
+class Catalogue:
+    def __init__(self, records: Records) -> None:
+        self._records = records
+
+    async def find(self, tenant: str, name: str) -> Listing | None:
+        record = await self._records.get(key(tenant, "repository", name))
+        return _open(record) if record else None
+
+    async def get(self, tenant: str, name: str) -> Listing:
+        if listing := await self.find(tenant, name):
+            return listing
+        message = f"There is no repository `{name}`; see `rootward repos list`."
+        raise RootwardError(Code.NOT_FOUND, message, "no_repository")
+
+    async def page(self, tenant: str, request: Paged) -> tuple[list[Listing], str]:
+        records, token = await page_of(self._records, key(tenant, "repository"), request)
+        return list(map(_open, records)), token
+
+    async def all(self, tenant: str) -> list[Listing]:
+        return list(map(_open, await self._records.scan(key(tenant, "repository"), limit=1 << 30)))
+
+    async def save(self, tenant: str, listing: Listing) -> bool:
+        """False if someone else has changed or made it meanwhile."""
+        repository = listing.repository
+        repository.updated.GetCurrentTime()
+        if not listing.revision:
+            repository.created.CopyFrom(repository.updated)
+        fields = {
+            "repository": repository.SerializeToString(),
+            "local": listing.local,
+            "idempotency_key": listing.idempotency_key,
+        }
+        name, value = key(tenant, "repository", repository.name), msgspec.msgpack.encode(fields)
+        try:
+            listing.revision = await self._records.put(name, value, listing.revision)
+        except RootwardError as error:
+            if error.reason != "changed":
+                raise
+            return False
+        return True
+
+    async def update(self, tenant: str, name: str, change: Callable[[Repository], None]) -> Listing:
+        while True:
+            listing = await self.get(tenant, name)
+            change(listing.repository)
+            if await self.save(tenant, listing):
+                return listing
+
+    async def remove(self, tenant: str, name: str) -> None:
+        await self._records.delete(key(tenant, "repository", name))

@@ -1,0 +1,200 @@
+"""The jobs that take a repository from queued to ready."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Any
+
+from rootward.bus import jobs, key
+from rootward.errors import Code, RootwardError
+from rootward.rpc.methods import closing
+from rootward.services import Runtime
+from rootward.v1 import gateway_pb2 as pb
+from rootward.v1.common_pb2 import Progress, Scope, Skipped, Snapshot
+from rootward.v1.inference_pb2 import EnrichRequest
+from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, SkippedFiles, Source
+from rootward_gateway.repositories.catalogue import Catalogue, Listing
+from rootward_gateway.repositories.credentials import Credentials
+from rootward_gateway.repositories.uploads import archive_key
+from rootward_gateway.repositories.urls import allowed_url
+
+INDEX_QUEUE, ENRICH_QUEUE = "index", "enrich"
+CONCURRENCY = 4
+TENANT_CONCURRENCY = 2
+"""Of each queue's `CONCURRENCY`, so that one tenant's backlog leaves room for others."""
+REPORT_SECONDS = 0.5
+
+
+def skipped_key(tenant: str, name: str) -> str:
+    return key(tenant, "skipped", name)
+
+
+def refuse_if_deleting(repository: pb.Repository) -> None:
+    if repository.state == pb.REPOSITORY_STATE_DELETING:
+        message = f"`{repository.name}` is being deleted; add it again afterwards."
+        raise RootwardError(Code.NOT_READY, message, "no_repository")
+
+
+class Indexing:
+    def __init__(self, runtime: Runtime, catalogue: Catalogue, credentials: Credentials) -> None:
+        self._runtime = runtime
+        self._catalogue = catalogue
+        self._credentials = credentials
+        self._at_work: list[tuple[str, str]] = []
+
+    def lock(
+        self, tenant: str, name: str, *, wait: bool = True
+    ) -> AbstractAsyncContextManager[None]:
+        return self._runtime.bus.locks.hold(key(tenant, "repository-work", name), wait=wait)
+
+    async def queue(self, tenant: str, name: str) -> Listing:
+        def mark(repository: pb.Repository) -> None:
+            refuse_if_deleting(repository)
+            _enter(repository, pb.REPOSITORY_STATE_QUEUED)
+
+        listing = await self._catalogue.update(tenant, name, mark)
+        await jobs.submit(self._runtime, INDEX_QUEUE, tenant, name.encode())
+        return listing
+
+    async def work(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for queue in (INDEX_QUEUE, ENRICH_QUEUE):
+                tasks.create_task(
+                    jobs.work(
+                        self._runtime,
+                        queue,
+                        self._handle,
+                        concurrency=CONCURRENCY,
+                        given_up=self._given_up,
+                    )
+                )
+
+    async def _handle(self, job: jobs.Job) -> None:
+        share, name = (job.queue, job.tenant), job.payload.decode()
+        if self._at_work.count(share) >= TENANT_CONCURRENCY:
+            raise jobs.Postponed
+        self._at_work.append(share)
+        try:
+            async with self.lock(job.tenant, name, wait=False):
+                await (self._index if job.queue == INDEX_QUEUE else self._enrich)(job.tenant, name)
+        except RootwardError as error:
+            if error.reason == "locked":
+                raise jobs.Postponed(0.25) from None
+            if error.reason not in ("no_repository", "superseded"):
+                raise
+        finally:
+            self._at_work.remove(share)
+
+    async def _index(self, tenant: str, name: str) -> None:
+        def begin(repository: pb.Repository) -> None:
+            refuse_if_deleting(repository)
+            _enter(repository, pb.REPOSITORY_STATE_INDEXING)
+
+        listing = await self._catalogue.update(tenant, name, begin)
+        scope = Scope(tenant=tenant, repository="" if listing.local else name)
+        request = IndexRequest(scope=scope, source=await self._source(tenant, listing))
+        steps = self._runtime.services.parser.index(request)
+        skipped, snapshot = list[Skipped](), Snapshot()
+        step: IndexResponse
+        async with closing(self._reporting(tenant, name, steps, refuse_if_deleting)) as reported:
+            async for step in reported:
+                skipped += step.skipped.files
+                snapshot.MergeFrom(step.result.snapshot)
+        await self.indexed(tenant, name, snapshot, skipped)
+
+    async def _source(self, tenant: str, listing: Listing) -> Source:
+        repository = listing.repository
+        if repository.folder:
+            return Source(folder=repository.folder, ref=repository.ref)
+        if not repository.url:
+            return Source(archive=archive_key(tenant, repository.name))
+        source = Source(url=repository.url, ref=repository.ref)
+        if not listing.local:
+            # The operator may have taken it off the list since it was added.
+            allowed_url(repository.url, self._runtime.settings.server.git_urls)
+        if repository.credential:
+            source.username, source.password = await self._credentials.sign_in(
+                tenant, repository.credential, repository.url
+            )
+        return source
+
+    async def indexed(
+        self, tenant: str, name: str, snapshot: Snapshot, skipped: Iterable[Skipped]
+    ) -> None:
+        """Record a new snapshot, and queue its enrichment."""
+        left_out = SkippedFiles(files=skipped)
+
+        def finish(repository: pb.Repository) -> None:
+            refuse_if_deleting(repository)
+            repository.snapshot.CopyFrom(snapshot)
+            repository.skipped = len(left_out.files)
+            if repository.state != pb.REPOSITORY_STATE_QUEUED:
+                _enter(repository, pb.REPOSITORY_STATE_ENRICHING)
+
+        blobs = self._runtime.bus.blobs
+        await blobs.put_many({skipped_key(tenant, name): left_out.SerializeToString()})
+        await self._catalogue.update(tenant, name, finish)
+        await jobs.submit(self._runtime, ENRICH_QUEUE, tenant, name.encode())
+
+    async def _enrich(self, tenant: str, name: str) -> None:
+        repository = (await self._catalogue.get(tenant, name)).repository
+        scope = repository.snapshot.scope
+
+        def still_wanted(now: pb.Repository) -> None:
+            # Enrichment resumes from its cache, so giving way to a refresh loses nothing.
+            resting = now.state == pb.REPOSITORY_STATE_READY and not now.error
+            if now.state not in _ENRICHABLE or resting or now.snapshot.scope != scope:
+                raise RootwardError(Code.CONFLICT, "Newer work took over.", "superseded")
+
+        def finish(now: pb.Repository) -> None:
+            still_wanted(now)
+            _enter(now, pb.REPOSITORY_STATE_READY)
+
+        still_wanted(repository)
+        request = EnrichRequest(scope=scope, without_chat=not repository.describe)
+        steps = self._runtime.services.inference.enrich(request)
+        async with closing(self._reporting(tenant, name, steps, still_wanted)) as reported:
+            async for _ in reported:
+                pass
+        await self._catalogue.update(tenant, name, finish)
+
+    async def _reporting(
+        self,
+        tenant: str,
+        name: str,
+        steps: AsyncIterator[Any],
+        check: Callable[[pb.Repository], None],
+    ) -> AsyncIterator[Any]:
+        """Pass the steps on, and note their progress in the catalogue until `check` objects."""
+        progress, reported = Progress(), time.monotonic()
+
+        def note(repository: pb.Repository) -> None:
+            check(repository)
+            repository.progress.CopyFrom(progress)
+
+        async with closing(steps):
+            async for step in steps:
+                if step.HasField("progress") and time.monotonic() > reported + REPORT_SECONDS:
+                    progress, reported = step.progress, time.monotonic()
+                    await self._catalogue.update(tenant, name, note)
+                yield step
+
+    async def _given_up(self, job: jobs.Job, error: RootwardError) -> None:
+        def mark(repository: pb.Repository) -> None:
+            refuse_if_deleting(repository)
+            if job.queue == INDEX_QUEUE and repository.state != pb.REPOSITORY_STATE_QUEUED:
+                _enter(repository, pb.REPOSITORY_STATE_FAILED, error.message)
+            elif repository.state == pb.REPOSITORY_STATE_ENRICHING:
+                _enter(repository, pb.REPOSITORY_STATE_READY, error.message)
+
+        with suppress(RootwardError):
+            await self._catalogue.update(job.tenant, job.payload.decode(), mark)
+
+
+_ENRICHABLE = (pb.REPOSITORY_STATE_ENRICHING, pb.REPOSITORY_STATE_READY)
+
+
+def _enter(repository: pb.Repository, state: pb.RepositoryState.ValueType, error: str = "") -> None:
+    repository.state, repository.error = state, error
+    repository.ClearField("progress")

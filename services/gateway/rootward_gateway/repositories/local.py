@@ -1,0 +1,99 @@
+"""The local daemon's folders: indexed as its user, and again whenever they change."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from watchfiles import DefaultFilter, awatch
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.methods import closing
+from rootward.services import Runtime
+from rootward.v1 import gateway_pb2 as pb
+from rootward.v1.common_pb2 import Scope, Skipped, Snapshot
+from rootward.v1.parser_pb2 import IndexRequest, Source
+from rootward_gateway.access.caller import Caller
+from rootward_gateway.repositories.catalogue import Catalogue, Listing
+from rootward_gateway.repositories.indexing import Indexing
+
+REVIEW_SECONDS = 1
+"""How soon a folder that was added or deleted is watched, or no longer."""
+_log = logging.getLogger(__name__)
+
+
+class LocalFolders:
+    def __init__(
+        self, runtime: Runtime, catalogue: Catalogue, indexing: Indexing, enabled: bool
+    ) -> None:
+        self._runtime = runtime
+        self._catalogue = catalogue
+        self._indexing = indexing
+        self._enabled = enabled
+        self._tenant = runtime.settings.server.tenant
+
+    async def index_local(
+        self, request: pb.IndexLocalRequest, caller: Caller
+    ) -> AsyncIterator[pb.IndexLocalResponse]:
+        source = request.source
+        if not (self._enabled and caller.is_operator):
+            message = "Only the local daemon's own key may do this; add a git URL or an upload."
+            raise RootwardError(Code.FORBIDDEN, message)
+        if not source.url and not Path(source.folder).is_absolute():
+            raise RootwardError(Code.INVALID, "The source must be an absolute folder or a git URL.")
+        skipped = list[Skipped]()
+        index = IndexRequest(scope=Scope(tenant=self._tenant), source=source)
+        async with closing(self._runtime.services.parser.index(index)) as steps:
+            async for step in steps:
+                skipped += step.skipped.files
+                if step.HasField("result"):
+                    await self._register(source, step.result.snapshot, skipped)
+                yield pb.IndexLocalResponse(step=step)
+
+    async def _register(self, source: Source, snapshot: Snapshot, skipped: list[Skipped]) -> None:
+        name = snapshot.scope.repository
+        while True:
+            listing = await self._catalogue.find(self._tenant, name)
+            listing = listing or Listing(pb.Repository(name=name), local=True)
+            if listing.repository.snapshot == snapshot:
+                return None
+            # The snapshot's URL, unlike the source's, holds no password.
+            listing.repository.url = snapshot.url if source.url else ""
+            listing.repository.folder, listing.repository.ref = source.folder, source.ref
+            if await self._catalogue.save(self._tenant, listing):
+                return await self._indexing.indexed(self._tenant, name, snapshot, skipped)
+
+    async def watch(self) -> None:
+        watchers: dict[tuple[str, str], asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as tasks:
+            while self._enabled:
+                try:
+                    listed = [each.repository for each in await self._catalogue.all(self._tenant)]
+                except RootwardError as error:
+                    _log.warning("The folders to watch can't be listed: %s", error)
+                else:
+                    wanted = {(r.name, r.folder) for r in listed if r.folder and not r.ref}
+                    for gone in watchers.keys() - wanted:
+                        watchers.pop(gone).cancel()
+                    for new in wanted - watchers.keys():
+                        watchers[new] = tasks.create_task(self._watch(*new))
+                await asyncio.sleep(REVIEW_SECONDS)
+
+    async def _watch(self, name: str, folder: str) -> None:
+        relevant = DefaultFilter(ignore_paths=[self._runtime.settings.home])
+        changes = awatch(
+            folder,
+            watch_filter=relevant,
+            rust_timeout=1000,
+            yield_on_timeout=True,
+            ignore_permission_denied=True,
+        )
+        try:
+            # The first round covers what changed before the watch began.
+            first = True
+            async for changed in changes:
+                if changed or first:
+                    await self._indexing.queue(self._tenant, name)
+                first = False
+        except (OSError, RuntimeError, RootwardError) as error:
+            _log.warning("%s is no longer watched; queries still refresh it: %s", folder, error)

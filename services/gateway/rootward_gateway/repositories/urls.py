@@ -1,0 +1,48 @@
+"""Which git URLs a server may fetch."""
+
+import re
+from collections.abc import Sequence
+
+from rootward.errors import Code, RootwardError
+
+URL_LIMIT = 2000
+# Narrower than what git takes: no user, escape, query or dot segment can move it elsewhere.
+_PLAIN = re.compile(
+    r"(https?://[a-z0-9][a-z0-9.-]*(?::\d{1,5})?)((?:/(?!\.{1,2}(?:/|$))(?:[\w.~+-]|%20)+)*)/?",
+    re.IGNORECASE | re.ASCII,
+)
+_REF = re.compile(r"(?!.*\.\.)\w[\w./+@=,#-]{0,249}")
+
+
+def plain_url(url: str) -> str:
+    """The URL with its host in lower case and no closing slash."""
+    match = _PLAIN.fullmatch(url) if len(url) <= URL_LIMIT else None
+    if match is None:
+        # The URL is not repeated: it may hold a password.
+        message = "A git URL must be plain http(s), with no user, password or query; correct it."
+        raise RootwardError(Code.INVALID, message)
+    return match[1].lower() + match[2]
+
+
+def is_below(url: str, base: str) -> bool:
+    base = plain_url(base).removesuffix(".git")
+    return f"{plain_url(url).removesuffix('.git')}/".startswith(f"{base}/")
+
+
+def allowed_url(url: str, allowed: Sequence[str]) -> str:
+    url = plain_url(url)
+    if not any(is_below(url, base) for base in allowed):
+        message = f"{url} is not on the allow-list; an operator can add to server.git_urls."
+        raise RootwardError(Code.FORBIDDEN, message)
+    return url
+
+
+def checked_ref(ref: str) -> str:
+    if ref and not _REF.fullmatch(ref):
+        raise RootwardError(Code.INVALID, "The ref is no branch, tag or commit; correct it.")
+    return ref
+
+
+def name_from(url: str) -> str:
+    last = url.rpartition("/")[2].removesuffix(".git")
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", last).strip("-_")[:100]

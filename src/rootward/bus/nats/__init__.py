@@ -1,0 +1,39 @@
+"""The bus on a cluster: NATS JetStream."""
+
+from contextlib import AsyncExitStack
+
+from rootward.bus import Bus
+from rootward.bus.nats.connection import Connection
+from rootward.bus.nats.locks import NatsLocks
+from rootward.bus.nats.queues import NatsQueues
+from rootward.bus.nats.shelves import Shelf, open_parts
+from rootward.bus.nats.stores import NatsStreams, NatsTable
+from rootward.config.serving import NatsSettings
+from rootward.errors import Code, RootwardError
+
+FORMAT = 1
+
+
+async def nats_bus(settings: NatsSettings, resources: AsyncExitStack, lease: float) -> Bus:
+    connection = await Connection.open(settings)
+    resources.push_async_callback(connection.close)
+    parts = await open_parts(connection)
+    records = NatsTable(Shelf(await connection.bucket("records"), parts))
+    await _check_format(records)
+    return Bus(
+        records,
+        NatsStreams(Shelf(await connection.stream("logs", max_msgs_per_subject=1), parts)),
+        NatsTable(Shelf(await connection.bucket("blobs"), parts)),
+        NatsLocks(await connection.bucket("locks", ttl=lease), lease),
+        NatsQueues(Shelf(await connection.stream("jobs", retention="workqueue"), parts), lease),
+        shared=True,
+    )
+
+
+async def _check_format(records: NatsTable) -> None:
+    found = await records.get("_bus.format")
+    if found is None:
+        await records.put("_bus.format", str(FORMAT).encode())
+    elif int(found.value) > FORMAT:
+        message = "The data in NATS was written by a newer Rootward; upgrade to open it."
+        raise RootwardError(Code.NOT_READY, message, "newer_format")

@@ -1,0 +1,177 @@
+"""The Python client of a Rootward server."""
+
+import copy
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, Self, TypeVar
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.methods import Channel, closing, stub
+from rootward.rpc.retries import retrying
+from rootward.services import Services
+from rootward.v1 import agent_pb2, gateway_pb2, graph_pb2, vector_pb2
+from rootward.v1.common_pb2 import EDGE_KIND_CALLS, Progress, Scope, Symbol
+from rootward.v1.gateway_pb2 import Repository
+from rootward.v1.run_pb2 import Run, RunEvent
+
+PIECE_BYTES = 2 << 20
+STREAM_SECONDS = 24 * 3600
+Request = TypeVar("Request")
+Page = TypeVar("Page")
+
+
+async def pages(
+    call: Callable[[Request], Awaitable[Page]], request: Request
+) -> AsyncIterator[Page]:
+    """Every page of a paged RPC, such as `client.agent.list_runs`."""
+    asking: Any = copy.deepcopy(request)
+    while True:
+        page: Any = await call(asking)
+        yield page
+        if not page.next_page_token:
+            return
+        asking.page_token = page.next_page_token
+
+
+class Client(Services):
+    """Use it with `async with`. Every failure is a `RootwardError`.
+
+    `url` starts with http:// or https:// for REST, and grpc:// or grpcs:// for gRPC. The methods
+    here cover the common jobs; `gateway`, `graph`, `vector`, `inference` and `agent` have every
+    public RPC. Idempotent calls are tried again for `patience` seconds while the server is away.
+    """
+
+    def __init__(self, url: str, key: str, *, timeout: float = 120, patience: float = 10) -> None:
+        scheme, _, address = url.partition("://")
+        channel: Channel
+        if scheme in ("http", "https"):
+            from rootward.rpc.rest_client import RestChannel
+
+            channel = RestChannel(url, key, timeout)
+        elif scheme in ("grpc", "grpcs"):
+            from rootward.rpc.grpc_client import GrpcChannel
+
+            channel = GrpcChannel(
+                address.rstrip("/"),
+                lambda: {"authorization": f"Bearer {key}"},
+                timeout=timeout,
+                stream_timeout=STREAM_SECONDS,
+                tls=scheme == "grpcs",
+            )
+        else:
+            message = "A server's URL starts with http://, https://, grpc:// or grpcs://."
+            raise RootwardError(Code.INVALID, message)
+        self.close = channel.close
+        super().__init__(lambda name: stub(name, retrying(channel, patience)))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def add_repository(
+        self,
+        url: str = "",
+        *,
+        name: str = "",
+        ref: str = "",
+        credential: str = "",
+        archive: bytes = b"",
+        describe: bool = False,
+    ) -> Repository:
+        """Add a git URL, or a gzipped tar under a `name`. Its indexing is only queued."""
+        request = gateway_pb2.AddRepositoryRequest(
+            name=name,
+            url=url,
+            ref=ref,
+            credential=credential,
+            upload=await self._upload(archive),
+            describe=describe,
+            idempotency_key=uuid.uuid4().hex,
+        )
+        return (await self.gateway.add_repository(request)).repository
+
+    async def refresh(self, repository: str, *, archive: bytes = b"") -> Repository:
+        """Queue a new indexing: of its URL, or of a new gzipped tar."""
+        scope, upload = Scope(repository=repository), await self._upload(archive)
+        request = gateway_pb2.RefreshRepositoryRequest(scope=scope, upload=upload)
+        return (await self.gateway.refresh_repository(request)).repository
+
+    async def _upload(self, archive: bytes) -> str:
+        upload = uuid.uuid4().hex if archive else ""
+        for number, start in enumerate(range(0, len(archive), PIECE_BYTES), 1):
+            data = archive[start : start + PIECE_BYTES]
+            piece = gateway_pb2.UploadPieceRequest(upload=upload, number=number, data=data)
+            await self.gateway.upload_piece(piece)
+        return upload
+
+    async def repositories(self) -> list[Repository]:
+        listed = pages(self.gateway.list_repositories, gateway_pb2.ListRepositoriesRequest())
+        return [repository async for page in listed for repository in page.repositories]
+
+    async def wait_for(
+        self,
+        repository: str,
+        *,
+        enriched: bool = True,
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> Repository:
+        """Wait until it is ready or, without `enriched`, until its graph can be queried."""
+        request = gateway_pb2.WatchRepositoryRequest(scope=Scope(repository=repository))
+        now = Repository()
+        async with closing(self.gateway.watch_repository(request)) as changes:
+            async for change in changes:
+                now = change.repository
+                if now.state == gateway_pb2.REPOSITORY_STATE_ENRICHING and not enriched:
+                    return now
+                if on_progress and now.HasField("progress"):
+                    on_progress(now.progress)
+        if now.state != gateway_pb2.REPOSITORY_STATE_READY:
+            message = now.error or f"`{repository}` is being deleted; add it again afterwards."
+            raise RootwardError(Code.NOT_READY, message)
+        return now
+
+    async def search(self, repository: str, query: str, *, limit: int = 10) -> list[vector_pb2.Hit]:
+        scope = Scope(repository=repository)
+        request = vector_pb2.SearchRequest(scope=scope, query=query, limit=limit)
+        return list((await self.vector.search(request)).hits)
+
+    async def callers(self, repository: str, symbol: str) -> list[Symbol]:
+        request = graph_pb2.GetNeighboursRequest(
+            scope=Scope(repository=repository),
+            symbol=symbol,
+            direction=graph_pb2.DIRECTION_IN,
+            kinds=[EDGE_KIND_CALLS],
+        )
+        return list((await self.graph.get_neighbours(request)).symbols)
+
+    async def locate(
+        self, repository: str, report: str, *, limit: int = 10
+    ) -> vector_pb2.LocateResponse:
+        scope = Scope(repository=repository)
+        return await self.vector.locate(
+            vector_pb2.LocateRequest(scope=scope, report=report, limit=limit)
+        )
+
+    async def start(self, repository: str, task: str, *, agent: str = "fix") -> Run:
+        request = agent_pb2.StartRunRequest(
+            scope=Scope(repository=repository),
+            task=task,
+            agent=agent,
+            idempotency_key=uuid.uuid4().hex,
+        )
+        return (await self.agent.start_run(request)).run
+
+    async def events(self, run_id: str) -> AsyncIterator[RunEvent]:
+        """A run's events from its start until its end, each once, across lost connections."""
+        async with closing(self.agent.watch_run(agent_pb2.WatchRunRequest(run_id=run_id))) as log:
+            async for entry in log:
+                yield entry.event
+
+    async def fix(self, repository: str, report: str) -> Run:
+        """Start a fix and wait for it. The run's `result` holds the patch and the report."""
+        run = await self.start(repository, report)
+        async for _ in self.events(run.id):
+            pass
+        return (await self.agent.get_run(agent_pb2.GetRunRequest(run_id=run.id))).run

@@ -1,0 +1,151 @@
+"""Telemetry that is really reported: traces over OTLP, and metrics for Prometheus."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib.metadata import version
+from typing import Any, TypeVar
+
+import prometheus_client as prometheus
+from opentelemetry import context, trace
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+from rootward.config.serving import TelemetrySettings
+from rootward.errors import RootwardError
+from rootward.rpc.methods import closing
+from rootward.telemetry import Span, Telemetry, Value
+
+T = TypeVar("T")
+CONTENT_LIMIT = 32_000
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 180, 600, 1800)
+_AMOUNTS = tuple(4**power for power in range(11))
+_PROPAGATOR = TraceContextTextMapPropagator()
+
+
+class _Span(Span):
+    def __init__(self, span: trace.Span, with_content: bool) -> None:
+        self._span = span
+        self._with_content = with_content
+
+    def set(self, attributes: Mapping[str, Value]) -> None:
+        self._span.set_attributes(dict(attributes))
+
+    def content(self, name: str, text: str) -> None:
+        if self._with_content:
+            self._span.set_attribute(name, text[:CONTENT_LIMIT])
+
+
+class ReportedTelemetry(Telemetry):
+    def __init__(self, settings: TelemetrySettings, service: str) -> None:
+        self._settings = settings
+        about = {"service.name": service, "service.version": version("rootward")}
+        self._provider = TracerProvider(resource=Resource.create(about), shutdown_on_exit=False)
+        if settings.otlp_url:
+            from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+            url = settings.otlp_url.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
+            exporter = OTLPSpanExporter(url, headers=settings.otlp_headers, timeout=5)
+            self._provider.add_span_processor(
+                BatchSpanProcessor(exporter, max_queue_size=16384, schedule_delay_millis=1000)
+            )
+        self._tracer = self._provider.get_tracer("rootward")
+        self._registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=self._registry)
+        self._metrics: dict[str, Any] = {}
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._provider.shutdown)
+
+    @contextmanager
+    def span(self, name: str, attributes: Mapping[str, Value] | None = None) -> Iterator[Span]:
+        span = self._start(name, attributes or {}, None)
+        try:
+            with self._current(span):
+                yield _Span(span, self._settings.content)
+        finally:
+            span.end()
+
+    async def stream(
+        self,
+        name: str,
+        attributes: Mapping[str, Value],
+        source: AsyncIterator[T],
+        carrier: Mapping[str, str] | None = None,
+    ) -> AsyncIterator[T]:
+        span = self._start(name, attributes, carrier)
+        try:
+            async with closing(source):
+                while True:
+                    with self._current(span):
+                        try:
+                            item = await anext(source)
+                        except StopAsyncIteration:
+                            return
+                    yield item
+        finally:
+            span.end()
+
+    def _start(
+        self, name: str, attributes: Mapping[str, Value], carrier: Mapping[str, str] | None
+    ) -> trace.Span:
+        if "messaging.operation.type" in attributes:
+            kind = trace.SpanKind.CONSUMER
+        elif attributes.get("gen_ai.operation.name") in ("chat", "embeddings"):
+            kind = trace.SpanKind.CLIENT
+        else:
+            kind = trace.SpanKind.INTERNAL if carrier is None else trace.SpanKind.SERVER
+        parent = _PROPAGATOR.extract(carrier) if carrier else None
+        return self._tracer.start_span(name, parent, kind, dict(attributes))
+
+    @contextmanager
+    def _current(self, span: trace.Span) -> Iterator[None]:
+        token = context.attach(trace.set_span_in_context(span))
+        try:
+            yield
+        except Exception as error:
+            # An error's text may quote code or a prompt.
+            kind = error.code.value if isinstance(error, RootwardError) else type(error).__name__
+            span.set_attribute("error.type", kind)
+            span.set_status(trace.StatusCode.ERROR, str(error) if self._settings.content else kind)
+            raise
+        finally:
+            context.detach(token)
+
+    def carrier(self) -> dict[str, str]:
+        carrier: dict[str, str] = {}
+        _PROPAGATOR.inject(carrier)
+        return carrier
+
+    @contextmanager
+    def continuing(self, carrier: Mapping[str, str]) -> Iterator[None]:
+        token = context.attach(_PROPAGATOR.extract(carrier))
+        try:
+            yield
+        finally:
+            context.detach(token)
+
+    def count(self, name: str, amount: float = 1, **labels: str) -> None:
+        self._metric(prometheus.Counter, name, labels).inc(amount)
+
+    def gauge(self, name: str, value: float, **labels: str) -> None:
+        self._metric(prometheus.Gauge, name, labels).set(value)
+
+    def observe(self, name: str, value: float, **labels: str) -> None:
+        buckets = _SECONDS if name.endswith("_seconds") else _AMOUNTS
+        self._metric(prometheus.Histogram, name, labels, buckets=buckets).observe(value)
+
+    def _metric(
+        self, kind: Callable[..., Any], name: str, labels: Mapping[str, str], **options: object
+    ) -> Any:
+        if name not in self._metrics:
+            about = name.replace("_", " ").capitalize()
+            self._metrics[name] = kind(
+                f"rootward_{name}", about, sorted(labels), registry=self._registry, **options
+            )
+        return self._metrics[name].labels(**labels) if labels else self._metrics[name]
+
+    def metrics(self) -> bytes:
+        return prometheus.generate_latest(self._registry)

@@ -1,0 +1,88 @@
+"""Calling a service over gRPC."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any
+
+import grpc
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.grpc_server import ERROR_KEY
+from rootward.rpc.methods import Method
+from rootward.rpc.retries import UNREACHABLE
+from rootward.rpc.tls import Identity
+from rootward.rpc.wrapper import sized
+
+_OPTIONS = [
+    ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    ("grpc.dns_min_time_between_resolutions_ms", 2000),
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+
+class GrpcChannel:
+    """A `Handler` that sends each call to `address`, spread over its replicas."""
+
+    def __init__(
+        self,
+        address: str,
+        headers: Callable[[], Mapping[str, str]],
+        *,
+        timeout: float,
+        stream_timeout: float,
+        tls: Identity | bool | None = None,
+    ) -> None:
+        self._address = address
+        self._headers = headers
+        self._timeout = timeout
+        self._stream_timeout = stream_timeout
+        credentials: grpc.ChannelCredentials | None
+        if isinstance(tls, Identity):
+            credentials = grpc.ssl_channel_credentials(tls.authority, tls.key, tls.certificate)
+        else:
+            credentials = grpc.ssl_channel_credentials() if tls else None
+        self._channel = (
+            grpc.aio.secure_channel(address, credentials, _OPTIONS)
+            if credentials
+            else grpc.aio.insecure_channel(address, _OPTIONS)
+        )
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def __call__(self, method: Method, request: Any) -> AsyncIterator[Any]:
+        bind: Any = self._channel.unary_stream if method.streams else self._channel.unary_unary
+        call = bind(method.path, response_deserializer=method.response.FromString)(
+            sized(request, Code.INVALID).SerializeToString(),
+            timeout=self._stream_timeout if method.streams else self._timeout,
+            metadata=tuple(self._headers().items()),
+        )
+        try:
+            if method.streams:
+                async for response in call:
+                    yield response
+            else:
+                yield await call
+        except grpc.aio.AioRpcError as error:
+            raise self._explain(method, error) from None
+        finally:
+            call.cancel()
+
+    def _explain(self, method: Method, error: grpc.aio.AioRpcError) -> RootwardError:
+        trailers = {key: str(value) for key, value in error.trailing_metadata() or ()}
+        if reason := trailers.get(ERROR_KEY):
+            wait = float(trailers["retry-after"]) if "retry-after" in trailers else None
+            code = Code(error.code().name)
+            return RootwardError(code, error.details() or "", reason.strip("-"), wait)
+        where = f"The {method.service} service at {self._address}"
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return RootwardError(Code.TIMEOUT, f"{where} did not answer in time; try again.")
+        if error.code() == grpc.StatusCode.UNIMPLEMENTED:
+            message = f"{where} has no method {method.descriptor.name}; check address and release."
+            return RootwardError(Code.NOT_FOUND, message)
+        message = f"{where} can't be reached ({error.details()}); check that it runs."
+        return RootwardError(Code.UNAVAILABLE, message, UNREACHABLE)

@@ -1,0 +1,101 @@
+"""Serving methods over gRPC, with health and reflection."""
+
+from collections.abc import AsyncIterator, Iterable
+from itertools import groupby
+from typing import Any, NoReturn
+
+import grpc
+from google.protobuf.message import DecodeError
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.methods import Door, Method, closing
+from rootward.rpc.tls import Identity
+
+ERROR_KEY = "rootward-reason"
+"""The trailer that marks a status as a service's answer, and not the transport's own failure."""
+_OPTIONS = [
+    ("grpc.so_reuseport", 0),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5000),
+    # Clients look the address up again when a connection ends, and so find new replicas.
+    ("grpc.max_connection_age_ms", 120_000),
+]
+_Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class GrpcServer:
+    def __init__(self, methods: Iterable[Method], door: Door) -> None:
+        self._door = door
+        self._server = grpc.aio.server(options=_OPTIONS)
+        self._health = health.aio.HealthServicer()
+        self._names = []
+        for name, own in groupby(methods, lambda m: m.descriptor.containing_service.full_name):
+            handlers = {method.descriptor.name: self._handler(method) for method in own}
+            self._server.add_generic_rpc_handlers(
+                [grpc.method_handlers_generic_handler(name, handlers)]
+            )
+            self._names.append(name)
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        reflection.enable_server_reflection(
+            [*self._names, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+        )
+
+    async def start(self, host: str, port: int, identity: Identity | None = None) -> int:
+        """Returns the port, which matters if it was 0. With `identity`, clients need one too."""
+        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        try:
+            if identity:
+                credentials = grpc.ssl_server_credentials(
+                    [(identity.key, identity.certificate)], identity.authority, True
+                )
+                port = self._server.add_secure_port(address, credentials)
+            else:
+                port = self._server.add_insecure_port(address)
+        except RuntimeError:
+            message = f"gRPC can't listen on {address}; free it or set ROOTWARD_SERVER_GRPC_PORT."
+            raise RootwardError(Code.INVALID, message) from None
+        await self._server.start()
+        for name in self._names:
+            await self._health.set(name, 1)
+        return port
+
+    async def stop(self, grace: float) -> None:
+        await self._health.enter_graceful_shutdown()
+        await self._server.stop(grace)
+
+    def _handler(self, method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
+        async def stream(data: bytes, context: _Context) -> AsyncIterator[bytes]:
+            headers = {k: v for k, v in context.invocation_metadata() or () if isinstance(v, str)}
+            try:
+                async with closing(self._door(method, _parse(method, data), headers)) as responses:
+                    async for response in responses:
+                        yield response.SerializeToString()
+            except RootwardError as error:
+                await _abort(context, error)
+
+        async def single(data: bytes, context: _Context) -> bytes:
+            (response,) = [response async for response in stream(data, context)]
+            return response
+
+        if method.streams:
+            return grpc.unary_stream_rpc_method_handler(stream)
+        return grpc.unary_unary_rpc_method_handler(single)
+
+
+def _parse(method: Method, data: bytes) -> Any:
+    try:
+        return method.request.FromString(data)
+    except DecodeError:
+        message = f"The message is no {method.request.__name__}; use this release's protos."
+        raise RootwardError(Code.INVALID, message) from None
+
+
+async def _abort(context: _Context, error: RootwardError) -> NoReturn:
+    trailers = [(ERROR_KEY, error.reason or "-")]
+    if error.retry_after is not None:
+        trailers.append(("retry-after", str(error.retry_after)))
+    # Clients drop trailers above 8 KiB, and escaping makes text up to nine times as long.
+    text = error.message.encode(errors="replace")[:2400].decode(errors="ignore")
+    await context.abort(grpc.StatusCode[error.code.value], text, tuple(trailers))

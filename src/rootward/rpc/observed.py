@@ -1,0 +1,48 @@
+"""A span and metrics for every call that a server answers."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.methods import Door, Method, closing
+from rootward.telemetry import Telemetry
+
+_log = logging.getLogger(__name__)
+
+
+def observed(door: Door, telemetry: Telemetry, transport: str) -> Door:
+    """Whatever `door` raises leaves as a `RootwardError`."""
+
+    async def measured(
+        method: Method, request: Any, headers: Mapping[str, str]
+    ) -> AsyncIterator[Any]:
+        began, code = time.perf_counter(), "CANCELLED"
+        try:
+            async with closing(door(method, request, headers)) as responses:
+                async for response in responses:
+                    yield response
+            code = "OK"
+        except RootwardError as error:
+            code = error.code.value
+            if error.code in (Code.INTERNAL, Code.UNAVAILABLE, Code.TIMEOUT):
+                _log.warning("%s failed: %s", method.path, error)
+            raise
+        except Exception as error:
+            code = Code.INTERNAL.value
+            _log.exception("%s crashed", method.path)
+            message = f"The server failed ({type(error).__name__}); its log has the details."
+            raise RootwardError(Code.INTERNAL, message) from error
+        finally:
+            labels = {"api": method.service, "method": method.descriptor.name}
+            telemetry.count("requests", 1, transport=transport, code=code, **labels)
+            if not method.streams:
+                telemetry.observe("request_seconds", time.perf_counter() - began, **labels)
+
+    def traced(method: Method, request: Any, headers: Mapping[str, str]) -> AsyncIterator[Any]:
+        name = method.path[1:]
+        attributes = {"rpc.system.name": transport, "rpc.method": name}
+        return telemetry.stream(name, attributes, measured(method, request, headers), headers)
+
+    return traced

@@ -1,0 +1,31 @@
+"""What a service proves itself with, and trusts, under mutual TLS."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from rootward.config.serving import ClusterSettings
+from rootward.errors import Code, RootwardError
+from rootward.text import read_document
+
+
+class Identity(NamedTuple):
+    authority: bytes
+    certificate: bytes
+    key: bytes
+
+
+def identity_of(settings: ClusterSettings) -> Identity | None:
+    paths = (settings.tls_ca, settings.tls_cert, settings.tls_key)
+    if not any(paths):
+        return None
+    if not all(paths):
+        message = "Mutual TLS needs ROOTWARD_CLUSTER_TLS_CA, _CERT and _KEY; set all three."
+        raise RootwardError(Code.INVALID, message)
+    return Identity(*map(_pem, paths))
+
+
+def _pem(path: str) -> bytes:
+    text = read_document(Path(path), "TLS file", 1 << 20)
+    if "-----BEGIN " not in text:
+        raise RootwardError(Code.INVALID, f"The TLS file {path} is not PEM; convert it.")
+    return text.encode()

@@ -1,0 +1,111 @@
+"""`rootward admin`."""
+
+import click
+
+from rootward.client import Client, pages
+from rootward.v1 import gateway_pb2 as pb
+from rootward_cli.commands.login import read_secret
+from rootward_cli.output import print_json
+from rootward_cli.serverside import moment, print_table, server_command
+
+
+@click.group()
+def admin() -> None:
+    """Look after a server: credentials, the audit log, usage and failed jobs."""
+
+
+@admin.group()
+def credentials() -> None:
+    """Store what signs in to private repositories."""
+
+
+@server_command(credentials, "set")
+@click.argument("name")
+@click.option("--url", required=True, help="It is sent only to repositories below this URL.")
+@click.option("--username", default="git", show_default=True, help="The user to sign in as.")
+async def set_credential(client: Client, as_json: bool, name: str, url: str, username: str) -> None:
+    """Store a password or token, read from a prompt or stdin."""
+    password = read_secret("Password or token")
+    request = pb.PutCredentialRequest(name=name, url=url, username=username, password=password)
+    stored = await client.gateway.put_credential(request)
+    if as_json:
+        return print_json(stored)
+    return click.echo(f"Stored. Use it with `rootward repos add URL --credential {name}`.")
+
+
+@server_command(credentials, "list")
+async def list_credentials(client: Client, as_json: bool) -> None:
+    """List the credentials, without their passwords."""
+    listed = pages(client.gateway.list_credentials, pb.ListCredentialsRequest())
+    found = [each async for page in listed for each in page.credentials]
+    if as_json:
+        return print_json({"credentials": found})
+    rows = ((each.name, each.username, moment(each.updated), each.url) for each in found)
+    return print_table(("name", "user", "stored", "url"), rows, "No credentials are stored.")
+
+
+@server_command(credentials, "delete")
+@click.argument("name")
+async def delete_credential(client: Client, as_json: bool, name: str) -> None:
+    """Forget a credential."""
+    await client.gateway.delete_credential(pb.DeleteCredentialRequest(name=name))
+    if as_json:
+        return print_json({"deleted": name})
+    return click.echo(f"Deleted {name}.")
+
+
+@server_command(admin, "audit")
+async def audit(client: Client, as_json: bool) -> None:
+    """List every call that could change something or was forbidden."""
+    listed = pages(client.gateway.list_audit, pb.ListAuditRequest(page_size=200))
+    found = [entry async for page in listed for entry in page.entries]
+    if as_json:
+        return print_json({"entries": found})
+    rows = ((moment(e.time), e.actor, e.method, e.outcome, e.target) for e in found)
+    return print_table(("time", "actor", "method", "outcome", "target"), rows, "The log is empty.")
+
+
+@server_command(admin, "usage")
+@click.option("--days", type=click.IntRange(1, 366), default=7, help="How far to look back.")
+async def usage(client: Client, as_json: bool, days: int) -> None:
+    """Show your tenant's model tokens by UTC day."""
+    used = await client.gateway.get_usage(pb.GetUsageRequest(days=days))
+    if as_json:
+        return print_json(used)
+    rows = (
+        (
+            d.date,
+            f"{d.usage.prompt_tokens:,}",
+            f"{d.usage.completion_tokens:,}",
+            f"{d.usage.cost:.2f}",
+        )
+        for d in used.days
+    )
+    return print_table(("date", "prompt", "completion", "cost"), rows, "")
+
+
+@admin.group("dead-letters")
+def dead_letters() -> None:
+    """See the jobs that were given up, and retry or drop them."""
+
+
+@server_command(dead_letters, "list")
+async def list_dead_letters(client: Client, as_json: bool) -> None:
+    """List the jobs that were given up."""
+    listed = pages(client.gateway.list_dead_letters, pb.ListDeadLettersRequest())
+    found = [letter async for page in listed for letter in page.letters]
+    if as_json:
+        return print_json({"letters": found})
+    rows = ((each.id, moment(each.time), each.queue, each.tries, each.error) for each in found)
+    return print_table(("id", "time", "queue", "tries", "error"), rows, "No job was given up.")
+
+
+@server_command(dead_letters, "settle")
+@click.argument("letter_id", metavar="ID")
+@click.option("--retry", is_flag=True, help="Queue the job again rather than drop it.")
+async def settle(client: Client, as_json: bool, letter_id: str, retry: bool) -> None:
+    """Take a job off the list."""
+    await client.gateway.settle_dead_letter(pb.SettleDeadLetterRequest(id=letter_id, retry=retry))
+    if as_json:
+        return print_json({"id": letter_id, "retried": retry})
+    return click.echo("Queued again." if retry else "Dropped.")

@@ -1,0 +1,91 @@
+"""`rootward repos`."""
+
+import click
+
+from rootward.client import Client
+from rootward.enums import word
+from rootward.v1 import gateway_pb2 as pb
+from rootward.v1.common_pb2 import Scope
+from rootward_cli.output import print_json, printable, progress_bar
+from rootward_cli.serverside import moment, print_table, server_command
+
+_no_wait = click.option("--no-wait", is_flag=True, help="Return once the work is queued.")
+
+
+@click.group()
+def repos() -> None:
+    """List, add, refresh and delete a server's repositories."""
+
+
+@server_command(repos, "list")
+async def list_repositories(client: Client, as_json: bool) -> None:
+    """List the repositories and how far their indexing has come."""
+    found = await client.repositories()
+    if as_json:
+        return print_json({"repositories": found})
+    rows = (
+        (
+            each.name,
+            word(pb.RepositoryState, each.state),
+            f"{each.snapshot.files:,}",
+            moment(each.snapshot.created),
+            f"{each.url or each.folder or 'upload'} {each.ref} {each.error}",
+        )
+        for each in found
+    )
+    heads = ("name", "state", "files", "indexed", "source")
+    return print_table(heads, rows, "No repositories yet; add one with `rootward repos add URL`.")
+
+
+@server_command(repos, "add")
+@click.argument("url")
+@click.option("--name", default="", help="What to call it.  [default: the URL's last part]")
+@click.option("--ref", default="", metavar="REF", help="A branch, tag or commit.")
+@click.option("--credential", default="", metavar="NAME", help="A stored credential to sign in.")
+@click.option("--describe", is_flag=True, help="Have the chat model write descriptions.")
+@_no_wait
+async def add(
+    client: Client,
+    as_json: bool,
+    url: str,
+    name: str,
+    ref: str,
+    credential: str,
+    describe: bool,
+    no_wait: bool,
+) -> None:
+    """Add a repository by its git URL. To upload a folder, run `rootward index` in it."""
+    added = await client.add_repository(
+        url, name=name, ref=ref, credential=credential, describe=describe
+    )
+    await _follow(client, as_json, added, no_wait)
+
+
+@server_command(repos, "refresh")
+@click.argument("name")
+@_no_wait
+async def refresh(client: Client, as_json: bool, name: str, no_wait: bool) -> None:
+    """Index a repository's newest commit."""
+    await _follow(client, as_json, await client.refresh(name), no_wait)
+
+
+async def _follow(client: Client, as_json: bool, repository: pb.Repository, no_wait: bool) -> None:
+    if not no_wait:
+        with progress_bar() as show:
+            repository = await client.wait_for(repository.name, on_progress=show)
+    if as_json:
+        return print_json(repository)
+    size = f": {repository.snapshot.files:,} files, {repository.snapshot.symbols:,} symbols"
+    state = word(pb.RepositoryState, repository.state) + ("" if no_wait else size)
+    return click.echo(printable(f"{repository.name} is {state}. {repository.error}".strip()))
+
+
+@server_command(repos, "delete")
+@click.argument("name")
+@click.confirmation_option("--yes", "-y", prompt="Delete it, with its runs and descriptions?")
+async def delete(client: Client, as_json: bool, name: str) -> None:
+    """Remove a repository from every store, with its runs."""
+    await client.gateway.delete_repository(pb.DeleteRepositoryRequest(scope=Scope(repository=name)))
+    if as_json:
+        return print_json({"deleted": name})
+    return click.echo(f"Deleted {name}.")

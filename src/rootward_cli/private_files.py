@@ -1,0 +1,39 @@
+"""Small JSON files in the home folder that hold secrets."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from rootward.errors import Code, RootwardError
+from rootward.text import read_document
+
+T = TypeVar("T")
+SIZE_LIMIT = 1 << 20
+
+
+def read_private(path: Path, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(read_document(path, "file", SIZE_LIMIT), type=kind)
+    except msgspec.DecodeError as error:
+        raise RootwardError(Code.INVALID, f"{path} is damaged ({error}); remove it.") from None
+    except RootwardError as error:
+        if error.code == Code.NOT_FOUND:
+            return None
+        raise
+
+
+def write_private(path: Path, value: object) -> None:
+    """Whole or not at all, and readable by its owner alone."""
+    draft = path.with_suffix(f".{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        message = f"{path} can't be written ({error.strerror}); check ROOTWARD_HOME."
+        raise RootwardError(Code.INVALID, message) from None

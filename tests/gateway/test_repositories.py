@@ -1,0 +1,186 @@
+import io
+import os
+import sqlite3
+import tarfile
+
+import pytest
+
+from rootward.errors import Code, RootwardError
+from rootward.v1 import gateway_pb2 as pb
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.parser_pb2 import Source
+from tests.doubles.git_host import PASSWORD, USERNAME
+from tests.gateway.conftest import OPERATOR_KEY, SHOP
+from tests.repositories import run_git, write_repository
+from tests.waiting import eventually
+
+IN_SHOP = Scope(repository="shop")
+
+
+def tar_of(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        for path, data in files.items():
+            entry = tarfile.TarInfo(path)
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return packed.getvalue()
+
+
+async def refusal(call):
+    with pytest.raises(RootwardError) as refused:
+        await call
+    return refused.value
+
+
+async def names_in(client, repository, query):
+    return [hit.symbol.name for hit in await client.search(repository, query)]
+
+
+@pytest.mark.parametrize("transport", ["rest", "grpc"])
+async def test_a_url_is_indexed_queried_and_refreshed(served, git_host, transport):
+    client = served.client(OPERATOR_KEY, transport)
+    added = await client.add_repository(f"{git_host.url}/shop", ref="main")
+    assert (added.name, added.state) == ("shop", pb.REPOSITORY_STATE_QUEUED)
+    assert not (await client.wait_for("shop")).error
+    assert [s.id for s in await client.callers("shop", "total")] == ["shop/cart.py::checkout"]
+    skipped = await client.gateway.list_skipped(pb.ListSkippedRequest(scope=IN_SHOP))
+    assert [each.path for each in skipped.files] == ["logo.png"]
+
+    (git_host.root / "shop/shop/cart.py").write_text("def refund(order):\n    pass\n")
+    run_git(git_host.root / "shop", "commit", "-qam", "Refund")
+    await client.refresh("shop")
+    assert (await client.wait_for("shop")).snapshot.scope.snapshot == 2
+    assert await client.callers("shop", "total") == []
+
+
+async def test_an_upload_in_several_pieces_is_indexed_and_replaced(served):
+
+    client = served.operator
+    first = tar_of({"a.py": b"def alpha():\n    pass\n", "noise.bin": os.urandom(3 << 20)})
+    await client.add_repository(name="up", archive=first)
+    await client.wait_for("up")
+    assert "alpha" in await names_in(client, "up", "alpha")
+    await client.refresh("up", archive=tar_of({"b.py": b"def beta():\n    pass\n"}))
+    await client.wait_for("up")
+    assert "alpha" not in await names_in(client, "up", "alpha")
+    assert "gzipped tar" in (await refusal(client.add_repository(name="x", archive=b"PK"))).message
+
+
+async def test_an_idempotency_key_makes_adding_safe_to_repeat(served, git_host):
+    http, body = served.http(), {"url": f"{git_host.url}/shop"}
+    statuses = [
+        (
+            await http.post("/v1/repositories", json=body, headers={"Idempotency-Key": key})
+        ).status_code
+        for key in ("one", "one", "two")
+    ]
+    assert statuses == [200, 200, 409]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "file://{root}/shop",
+        "{root}/shop",
+        "ext::sh -c true",
+        "--upload-pack=true",
+        "{host}/allowed/../shop",
+        "{host}/allowed/%2e%2e/shop",
+        "{host}/allowed-not/shop",
+        "{host}/shop",
+        "{host}/allowed/shop?x=1",
+        "{host}/allowed/shop\n",
+        "http://user:hunter2@{address}/allowed/shop",
+    ],
+)
+async def test_only_plain_urls_on_the_allow_list_are_taken(serve, git_host, url):
+    served = await serve(SERVER_GIT_URLS=f"{git_host.url}/allowed/")
+    url = url.format(root=git_host.root, host=git_host.url, address=git_host.url[7:])
+    error = await refusal(served.operator.add_repository(url, name="x"))
+    assert error.code in (Code.INVALID, Code.FORBIDDEN)
+    assert "hunter2" not in error.message
+    assert await served.operator.repositories() == []
+
+
+async def test_a_ref_is_never_an_option(served, git_host):
+    adding = served.operator.add_repository(f"{git_host.url}/shop", ref="--upload-pack=true")
+    assert (await refusal(adding)).code == Code.INVALID
+
+
+async def test_a_private_repository_uses_a_credential_that_is_stored_nowhere_in_clear(
+    served, git_host, tmp_path, caplog
+):
+    write_repository(git_host.root / "private/shop", SHOP)
+    client = served.operator
+    await client.gateway.put_credential(
+        pb.PutCredentialRequest(
+            name="bot", url=f"{git_host.url}/private", username=USERNAME, password=PASSWORD
+        )
+    )
+    elsewhere = client.add_repository(f"{git_host.url}/shop", credential="bot")
+    assert (await refusal(elsewhere)).code == Code.FORBIDDEN
+    await client.add_repository(f"{git_host.url}/private/shop", credential="bot")
+    assert (await client.wait_for("shop")).snapshot.symbols
+
+    stored = [file for file in (tmp_path / "home").rglob("*") if file.is_file()]
+    assert stored
+    assert not [file for file in stored if PASSWORD.encode() in file.read_bytes()]
+    assert PASSWORD not in caplog.text
+
+
+async def test_a_failed_indexing_is_a_dead_letter_that_can_be_retried(served, git_host):
+    client = served.operator
+    await client.add_repository(f"{git_host.url}/later")
+    assert "later" in (await refusal(client.wait_for("later"))).message
+    (letter,) = (await client.gateway.list_dead_letters(pb.ListDeadLettersRequest())).letters
+    assert letter.queue == "index"
+
+    write_repository(git_host.root / "later", SHOP)
+    await client.gateway.settle_dead_letter(pb.SettleDeadLetterRequest(id=letter.id, retry=True))
+
+    async def ready():
+        return (await client.repositories())[0].state == pb.REPOSITORY_STATE_READY
+
+    await eventually(ready)
+    assert not (await client.gateway.list_dead_letters(pb.ListDeadLettersRequest())).letters
+
+
+async def test_deleting_leaves_nothing_in_any_store(served, shop, tmp_path):
+    def traces():
+        found = set()
+        for file in (tmp_path / "home").rglob("*"):
+            if file.suffix == ".db":
+                with sqlite3.connect(file) as db:
+                    tables = db.execute(
+                        "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage"
+                    )
+                    for (table,) in tables.fetchall():
+                        rows = repr(db.execute(f'SELECT * FROM "{table}"').fetchall())
+                        if table != "entries" and ("shop" in rows or "checkout" in rows):
+                            found.add(f"{file.name}:{table}")
+            elif "shop" in file.name:
+                found.add(file.name)
+        return found
+
+    assert len(traces()) > 3
+    await served.operator.gateway.delete_repository(pb.DeleteRepositoryRequest(scope=IN_SHOP))
+    await eventually(lambda: not traces(), 10)
+    assert (await refusal(served.operator.search("shop", "total"))).code == Code.NOT_FOUND
+
+
+async def test_the_daemon_watches_a_folder_for_its_own_user_alone(served, repository):
+    folder = repository(SHOP)
+    request = pb.IndexLocalRequest(source=Source(folder=str(folder)))
+    admin = served.client(await served.key("admin"))
+    assert (await refusal(anext(admin.gateway.index_local(request)))).code == Code.FORBIDDEN
+
+    steps = [step async for step in served.operator.gateway.index_local(request)]
+    name = steps[-1].step.result.snapshot.scope.repository
+    for function in ("refund", "discount"):
+        (folder / "new.py").write_text(f"def {function}():\n    pass\n")
+
+        async def seen(function=function):
+            return function in await names_in(served.operator, name, function)
+
+        await eventually(seen)

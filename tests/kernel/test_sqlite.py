@@ -1,0 +1,43 @@
+from contextlib import closing
+
+import pytest
+
+from rootward.errors import RootwardError
+from rootward.sqlite import Database
+
+SCHEMA = "CREATE TABLE notes (text TEXT)"
+
+
+@pytest.fixture
+async def path(tmp_path):
+    with closing(Database(tmp_path / "a.db", SCHEMA, 2, derived=False)) as database:
+        await database.write(lambda db: db.execute("INSERT INTO notes VALUES ('kept')").rowcount)
+    return database.path
+
+
+async def notes(path, version, **options):
+    with closing(Database(path, SCHEMA, version, **options)) as database:
+        return await database.read(lambda db: db.execute("SELECT * FROM notes").fetchall())
+
+
+async def test_users_data_is_migrated(path):
+    migrations = ["DROP TABLE notes", "ALTER TABLE notes ADD COLUMN stars DEFAULT 0"]
+    assert await notes(path, 3, derived=False, migrations=migrations) == [("kept", 0)]
+
+
+async def test_newer_users_data_is_refused_and_left_whole(path):
+    with pytest.raises(RootwardError, match="newer Rootward"):
+        await notes(path, 1, derived=False)
+    assert await notes(path, 2, derived=False) == [("kept",)]
+
+
+async def test_an_index_of_another_version_starts_again(path):
+    assert await notes(path, 1, derived=True) == []
+
+
+async def test_damage_replaces_an_index_but_never_users_data(path):
+    path.write_bytes(b"damaged" * 1000)
+    with pytest.raises(RootwardError, match="restore it from a backup"):
+        await notes(path, 2, derived=False)
+    assert path.read_bytes().startswith(b"damaged")
+    assert await notes(path, 2, derived=True) == []

@@ -1,0 +1,91 @@
+import asyncio
+import uuid
+from contextlib import AsyncExitStack
+
+import pytest
+
+from rootward.bus.nats import nats_bus
+from rootward.config.serving import NatsSettings
+from rootward.errors import RootwardError
+from tests.contracts.bus import (  # noqa: F401
+    LARGE,
+    TestBlobs,
+    TestJobs,
+    TestLocks,
+    TestRecords,
+    TestStreams,
+)
+from tests.stack.nats import nats_server
+from tests.waiting import eventually
+
+pytestmark = pytest.mark.stack
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with nats_server(tmp_path_factory.mktemp("nats")) as started:
+        yield started
+
+
+@pytest.fixture
+def nats_settings(server):
+    return NatsSettings(url=(server.url,), namespace=uuid.uuid4().hex)
+
+
+@pytest.fixture
+async def bus(nats_settings):
+    async with AsyncExitStack() as resources:
+        yield await nats_bus(nats_settings, resources, lease=2)
+
+
+async def test_a_restart_loses_and_doubles_no_entry(bus, server):
+    async def write():
+        for number in range(300):
+            await bus.streams.append("t.log.a", b"%d" % number, expected=number)
+
+    async def watch():
+        async for entry in bus.streams.follow("t.log.a"):
+            seen.append(int(entry.value))
+            if entry.sequence == 300:
+                return
+
+    seen = []
+    both = asyncio.gather(write(), watch())
+    await eventually(lambda: seen)
+    server.kill()
+    assert len(seen) < 300
+    await asyncio.to_thread(server.start)
+    await both
+    assert seen == list(range(300))
+
+
+async def test_a_dead_holders_lock_lapses(bus, nats_settings):
+    async with AsyncExitStack() as resources:
+        other = await nats_bus(nats_settings, resources, lease=2)
+        held = other.locks.hold("t.l.a")
+        await held.__aenter__()
+    assert await bus.locks.is_held("t.l.a")
+    async with bus.locks.hold("t.l.a"):
+        await held.__aexit__(None, None, None)
+        assert await bus.locks.is_held("t.l.a")
+
+
+async def test_large_values_leave_no_parts_behind(bus):
+    parts = bus.blobs._shelf.parts
+    await bus.blobs.put_many({"t.b.x.1": LARGE, "t.b.x": LARGE})
+    await bus.blobs.put_many({"t.b.x": LARGE[1:]})
+    await bus.blobs.delete_under("t.b.x")
+    assert await bus.blobs.get_many(["t.b.x"]) == {"t.b.x": LARGE[1:]}
+    await bus.blobs.delete_many(["t.b.x"])
+    await bus.streams.append("t.log.a", LARGE)
+    await bus.streams.delete("t.log.a")
+    await bus.queues.put("q", LARGE)
+    await (await bus.queues.take("q")).finish()
+    assert await parts.keys(">") == []
+
+
+async def test_newer_data_is_refused(bus, nats_settings):
+    await bus.records.put("_bus.format", b"99")
+    async with AsyncExitStack() as resources:
+        with pytest.raises(RootwardError, match="newer Rootward"):
+            await nats_bus(nats_settings, resources, lease=2)
