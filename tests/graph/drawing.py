@@ -27,7 +27,7 @@ def unit(path, definitions=(), edges=(), text="pass\n"):
     symbols = [file]
     for number, definition in enumerate(definitions, 1):
         kind, inner, first, last = re.fullmatch(
-            r"(?:([a-z]+) )?(.+?)(?: (\d+)-(\d+))?", definition
+            r"(?:([a-z]+) (?!\d))?(.+?)(?: (\d+)-(\d+))?", definition
         ).groups()
         outer, _, name = inner.rpartition(".")
         symbols.append(

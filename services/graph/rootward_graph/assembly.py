@@ -1,5 +1,6 @@
 """Builds the graph service on the store that the settings name."""
 
+from rootward.errors import Code, RootwardError
 from rootward.services import Runtime
 from rootward.v1 import graph_api
 from rootward_graph.history import History
@@ -16,6 +17,16 @@ def assemble(runtime: Runtime) -> graph_api.GraphService:
 
 
 def _store(runtime: Runtime) -> GraphStore:
-    store = SqliteStore(runtime.settings.home / "index/graph.db")
-    runtime.resources.callback(store.close)
-    return store
+    if not runtime.settings.graph.url:
+        sqlite = SqliteStore(runtime.settings.home / "index/graph.db")
+        runtime.resources.callback(sqlite.close)
+        return sqlite
+    try:
+        from rootward_graph.stores.bolt import Bolt
+        from rootward_graph.stores.memgraph import MemgraphStore
+    except ModuleNotFoundError as error:
+        message = f"ROOTWARD_GRAPH_URL needs the package {error.name}; install rootward[cluster]."
+        raise RootwardError(Code.INVALID, message) from None
+    bolt = Bolt(runtime.settings.graph)
+    runtime.resources.push_async_callback(bolt.close)
+    return MemgraphStore(bolt)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rootward.errors import Code, RootwardError
 from rootward.v1.common_pb2 import EDGE_KIND_CONTAINS, Scope, Snapshot, Symbol
-from rootward.v1.graph_pb2 import DIRECTION_OUT
+from rootward.v1.graph_pb2 import DIRECTION_OUT, Direction
 from rootward_graph.kinds import CALLABLES
 from rootward_graph.limits import MOST_SYMBOLS
 from rootward_graph.stores import Follow, GraphStore, Link, SymbolFilter
@@ -50,13 +50,23 @@ class Graph:
     async def members(self, symbols: Iterable[Symbol]) -> list[str]:
         """The ids of all that lies in those of the symbols that are classes, files or packages."""
         wholes = [symbol.id for symbol in symbols if symbol.kind not in CALLABLES]
-        if not wholes:
-            return []
-        contains = Follow([EDGE_KIND_CONTAINS])
-        levels = await self.store.reach(
-            self.scope, wholes, DIRECTION_OUT, contains, MOST_SYMBOLS, MOST_SYMBOLS
-        )
-        return [member for level in levels for member in level]
+        levels = self.levels(wholes, DIRECTION_OUT, Follow([EDGE_KIND_CONTAINS]), MOST_SYMBOLS)
+        return [member async for level in levels for member in level]
+
+    async def levels(
+        self, starts: Iterable[str], direction: Direction.ValueType, follow: Follow, limit: int
+    ) -> AsyncIterator[list[str]]:
+        """The ids one edge from the starts, then two and so on, each once and `limit` in all."""
+        seen = set(starts)
+        frontier, most = list(seen), len(seen) + limit
+        while frontier and len(seen) < most:
+            found = await self.store.step(self.scope, frontier, direction, follow, most)
+            frontier = [symbol_id for symbol_id in found if symbol_id not in seen][
+                : most - len(seen)
+            ]
+            seen.update(frontier)
+            if frontier:
+                yield frontier
 
     async def scan_symbols(self, wanted: SymbolFilter) -> AsyncIterator[list[Symbol]]:
         """A few files at a time, so that memory does not grow with the repository."""

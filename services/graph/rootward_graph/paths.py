@@ -24,21 +24,16 @@ async def shortest_path(
         starts, goals = (starts - goals, goals) if target.id in starts else (starts, goals - starts)
 
     response = FindPathResponse(source=source, target=target)
-    # Most paths are short, and a search that goes further than it must reads most of the graph.
-    depth = 2
-    while True:
-        levels = await graph.store.reach(
-            graph.scope, sorted(starts), direction, follow, depth, MOST_VISITED
-        )
-        for at, level in enumerate(levels):
-            if goal := next((found for found in level if found in goals), None):
-                before = [sorted(starts), *levels[:at]]
-                response.steps.extend(await _trace(graph, before, goal, direction, follow))
-                return response
-        response.truncated = len(levels) == LONGEST or sum(map(len, levels)) == MOST_VISITED
-        if response.truncated or len(levels) < depth:
+    levels = [sorted(starts)]
+    async for level in graph.levels(starts, direction, follow, MOST_VISITED):
+        if goal := next((found for found in level if found in goals), None):
+            response.steps.extend(await _trace(graph, levels, goal, direction, follow))
             return response
-        depth *= 2
+        levels.append(level)
+        if len(levels) > LONGEST:
+            break
+    response.truncated = len(levels) > LONGEST or sum(map(len, levels[1:])) == MOST_VISITED
+    return response
 
 
 async def _trace(

@@ -76,7 +76,11 @@ async def walk(
     limit: int,
 ) -> Walk:
     # One more of each than was asked for shows whether anything is cut off.
-    levels = await graph.store.reach(graph.scope, starts, direction, follow, depth + 1, limit + 1)
+    levels: list[list[str]] = []
+    async for level in graph.levels(starts, direction, follow, limit + 1):
+        levels.append(level)
+        if len(levels) > depth:
+            break
     within = [(found, at) for at, level in enumerate(levels[:depth], 1) for found in level]
     depths = dict.fromkeys(starts, 0) | dict(within[:limit])
     links = await graph.links(follow, sources=list(depths), targets=list(depths))

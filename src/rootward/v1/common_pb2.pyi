@@ -484,7 +484,9 @@ class Unit(_message.Message):
     text: _builtins.str
     """The file, decoded. Left out where the store holds this path with this content already."""
     continued: _builtins.bool
-    """Set on the later pieces of a unit too large for one request. They add to the first piece."""
+    """Set on the later pieces of a unit too large for one request. They add symbols and then edges
+    to the first piece, which holds the text.
+    """
     @_builtins.property
     def symbols(self) -> _containers.RepeatedCompositeFieldContainer[Global___Symbol]: ...
     @_builtins.property

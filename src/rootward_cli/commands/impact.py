@@ -9,6 +9,7 @@ import click
 from rootward.errors import Code, RootwardError
 from rootward.text import read_document
 from rootward.v1.graph_pb2 import GetImpactRequest, GetImpactResponse, Reached
+from rootward_cli.commands.explain import explain_dependents, print_expectations
 from rootward_cli.graph_views import options
 from rootward_cli.graph_views.mermaid import print_symbols
 from rootward_cli.graph_views.text import (
@@ -22,7 +23,7 @@ from rootward_cli.graph_views.text import (
     relation,
     styled_id,
 )
-from rootward_cli.output import note, print_json
+from rootward_cli.output import note, plain, print_json
 from rootward_cli.session import Session, command
 
 DIFF_LIMIT = 3 << 20
@@ -33,6 +34,7 @@ DIFF_LIMIT = 3 << 20
 @click.option("--diff", metavar="FILE|-", help="A unified diff, applied already or not yet.")
 @options.depth(5, "How many uses to follow back.", most=100)
 @options.limit(200, "The most symbols in each list.")
+@click.option("--explain", is_flag=True, help="Have the chat model say what each caller expects.")
 @options.mermaid
 async def impact(
     session: Session,
@@ -40,6 +42,7 @@ async def impact(
     diff: str | None,
     depth: int,
     limit: int,
+    explain: bool,
     mermaid: bool,
 ) -> None:
     """List the callers, endpoints and tests that a change can affect.
@@ -57,7 +60,8 @@ async def impact(
     request = GetImpactRequest(scope=scope, symbols=names, diff=text, depth=depth, limit=limit)
     found = await session.services.graph.get_impact(request)
     if session.as_json:
-        print_json(found)
+        explained = await explain_dependents(session, scope, found.changed) if explain else []
+        print_json({**plain(found), "explained": explained})
         return
     if mermaid:
         steps = [*found.callers, *found.endpoints, *found.tests]
@@ -69,6 +73,8 @@ async def impact(
     if found.unknown_paths:
         note(f"Not in the index, so not followed: {', '.join(found.unknown_paths)}.")
     note_cuts(found.truncated, found.deeper)
+    if explain:
+        print_expectations(await explain_dependents(session, scope, found.changed))
 
 
 def _report(found: GetImpactResponse) -> Iterator[str]:

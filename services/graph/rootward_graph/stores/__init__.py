@@ -83,7 +83,8 @@ class Follow:
 class GraphStore(Protocol):
     """A scope given to a store has its line and number filled in, wherever they matter.
 
-    The service lets one writer at a time change a repository. Results come in no order.
+    The service lets one writer at a time change a repository. Results come in no order, unless
+    one is stated.
     """
 
     async def lines(self, scope: Scope) -> list[Line]:
@@ -132,16 +133,12 @@ class GraphStore(Protocol):
     ) -> list[Link]:
         """The edges from `sources` and to `targets`, or else from the symbols of `paths`."""
 
-    async def reach(
+    async def step(
         self,
         scope: Scope,
-        starts: Sequence[str],
+        frontier: Sequence[str],
         direction: Direction.ValueType,
         follow: Follow,
-        depth: int,
         limit: int,
-    ) -> list[list[str]]:
-        """The ids at each distance from 1 to `depth`, up to `limit` in all, with no empty level.
-
-        A level is in order of id, with source before tests.
-        """
+    ) -> list[str]:
+        """The first symbols one edge from the frontier: source before tests, then by id."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from rootward.sqlite import Database
 from rootward.v1.common_pb2 import CONFIDENCE_GUESS, Scope, Snapshot, Symbol
-from rootward.v1.graph_pb2 import DIRECTION_IN, DIRECTION_OUT, Direction
+from rootward.v1.graph_pb2 import DIRECTION_IN, DIRECTION_OUT, DIRECTION_UNSPECIFIED, Direction
 from rootward_graph.stores import Follow, Line, Link, Piece, StoredUnit, SymbolFilter, Tally
 from rootward_graph.stores import sqlite_writing as writing
 from rootward_graph.stores.sqlite_writing import among
@@ -23,6 +23,7 @@ _BY_ID = """ids i CROSS JOIN symbols s ON s.id = i.key CROSS JOIN units u ON u.k
             WHERE i.line = :line"""
 _BY_NAME = "symbols s CROSS JOIN units u ON u.key = s.unit WHERE s.line = :line"
 _BY_UNIT = "units u CROSS JOIN symbols s ON s.unit = u.key WHERE true"
+_WAYS = ((DIRECTION_OUT, "source", "target"), (DIRECTION_IN, "target", "source"))
 
 
 class SqliteStore:
@@ -108,13 +109,12 @@ class SqliteStore:
         targets: Sequence[str] = (),
         paths: Sequence[str] = (),
     ) -> list[Link]:
-        def keys(name: str) -> str:
-            return f"(SELECT key FROM ids WHERE line = :line AND id {among(name)})"
-
         if sources and targets:
-            ends = f"e.source IN {keys('sources')} AND +e.target IN {keys('targets')}"
+            ends = f"e.source IN {_keys('sources')} AND +e.target IN {_keys('targets')}"
         elif sources or targets:
-            ends = f"e.source IN {keys('sources')}" if sources else f"e.target IN {keys('targets')}"
+            ends = (
+                f"e.source IN {_keys('sources')}" if sources else f"e.target IN {_keys('targets')}"
+            )
         else:
             in_paths = f"{_BY_UNIT} AND {_VISIBLE} AND u.path {among('paths')}"
             ends = f"e.source IN (SELECT s.id FROM {in_paths})"
@@ -128,49 +128,36 @@ class SqliteStore:
         )
         return list(map(Link._make, rows))
 
-    async def reach(
+    async def step(
         self,
         scope: Scope,
-        starts: Sequence[str],
+        frontier: Sequence[str],
         direction: Direction.ValueType,
         follow: Follow,
-        depth: int,
         limit: int,
-    ) -> list[list[str]]:
-        ways = {DIRECTION_IN: ("source", "target"), DIRECTION_OUT: ("target", "source")}
-        steps = " UNION ".join(
+    ) -> list[str]:
+        steps = " UNION ALL ".join(
             f"""SELECT e.{far} AS key FROM edges e CROSS JOIN units u ON u.key = e.unit
-                WHERE e.{near} {among("frontier")} AND {_followed(follow)}"""
-            for way, (far, near) in ways.items()
-            if direction not in ways or direction == way
+                WHERE e.{near} IN {_keys("frontier")} AND {_followed(follow)}"""
+            for way, near, far in _WAYS
+            if direction in (way, DIRECTION_UNSPECIFIED)
         )
         query = f"""
-            SELECT i.key, i.id FROM (SELECT DISTINCT key FROM ({steps})) step
+            SELECT i.id FROM (SELECT DISTINCT key FROM ({steps})) step
             CROSS JOIN ids i ON i.key = step.key CROSS JOIN symbols s ON s.id = i.key
-            CROSS JOIN units u ON u.key = s.unit WHERE {_VISIBLE} ORDER BY s.is_test, i.id"""
-        first = f"SELECT key FROM ids WHERE line = :line AND id {among('starts')}"
-
-        def walk(db: Connection) -> list[list[str]]:
-            given = _parameters(db, scope, {"starts": starts, "kinds": follow.kinds})
-            frontier = [key for (key,) in db.execute(first, given)]
-            seen, levels, room = set(frontier), list[list[str]](), limit
-            while len(levels) < depth and room:
-                rows = db.execute(query, given | {"frontier": json.dumps(frontier)})
-                level = [row for row in rows if row[0] not in seen][:room]
-                if not level:
-                    break
-                frontier = [key for key, _ in level]
-                seen.update(frontier)
-                levels.append([found for _, found in level])
-                room -= len(level)
-            return levels
-
-        return await self._database.read(walk)
+            CROSS JOIN units u ON u.key = s.unit
+            WHERE {_VISIBLE} ORDER BY s.is_test, i.id LIMIT {limit:d}"""
+        rows = await self._rows(scope, query, frontier=frontier, kinds=follow.kinds)
+        return [found for (found,) in rows]
 
     async def _rows(self, scope: Scope, query: str, **given: str | Collection[Any]) -> list[Any]:
         return await self._database.read(
             lambda db: db.execute(query, _parameters(db, scope, given)).fetchall()
         )
+
+
+def _keys(parameter: str) -> str:
+    return f"(SELECT key FROM ids WHERE line = :line AND id {among(parameter)})"
 
 
 def _followed(follow: Follow) -> str:

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward_graph.stores import OPEN, Piece
 
-VERSION = 1
+VERSION = 2
 SCHEMA = """
 CREATE TABLE lines (
     key INTEGER PRIMARY KEY, tenant TEXT, repository TEXT, name TEXT,
@@ -22,7 +22,7 @@ CREATE TABLE units (
 );
 CREATE TABLE ids (key INTEGER PRIMARY KEY, line INTEGER, id TEXT, UNIQUE (line, id));
 CREATE TABLE symbols (
-    id INTEGER, unit INTEGER, line INTEGER, parent INTEGER, name TEXT, kind INTEGER,
+    id INTEGER, unit INTEGER, line INTEGER, name TEXT, kind INTEGER,
     is_test INTEGER, body BLOB, UNIQUE (id, unit)
 );
 CREATE INDEX symbols_by_unit ON symbols (unit);
@@ -78,9 +78,9 @@ def write(db: Connection, scope: Scope, pieces: Sequence[Piece], removed: Sequen
             (line, piece.path, scope.snapshot, piece.digest, piece.content_hash, piece.language),
         ).fetchone()
         symbols = db.executemany(
-            "INSERT OR IGNORE INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
-                (keys[s.id], unit, line, keys.get(s.parent, 0), s.name, s.kind, +s.is_test, body)
+                (keys[s.id], unit, line, s.name, s.kind, +s.is_test, body)
                 for s in piece.symbols
                 for body in (s.SerializeToString(deterministic=True),)
             ],
@@ -140,11 +140,9 @@ def delete(db: Connection, scope: Scope) -> None:
 def _drop(db: Connection, units: Sequence[tuple[int, str]]) -> set[str]:
     """Delete units, given by key and content hash, and the ids that nothing else mentions."""
     for unit, _ in units:
-        # A `contains` edge belongs to the child's unit, and may start in another.
-        edges = """DELETE FROM edges WHERE unit = :unit AND source IN (
-                       SELECT id FROM symbols WHERE unit = :unit
-                       UNION SELECT parent FROM symbols WHERE unit = :unit
-                   ) RETURNING source, target"""
+        edges = """DELETE FROM edges WHERE unit = :unit
+                   AND source IN (SELECT id FROM symbols WHERE unit = :unit)
+                   RETURNING source, target"""
         mentioned = {key for row in db.execute(edges, {"unit": unit}) for key in row}
         symbols = db.execute("DELETE FROM symbols WHERE unit = ? RETURNING id", (unit,))
         mentioned.update(key for (key,) in symbols)

@@ -1,0 +1,77 @@
+"""A real Bolt server for tests: Neo4j on loopback, or the one that a variable names."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+JARS = Path(__file__).parents[2] / ".stack/neo4j/lib"
+START_SECONDS = 280
+
+
+@contextmanager
+def bolt_server(folder):
+    """Gives the `ROOTWARD_GRAPH_*` variables that lead to a server.
+
+    `TEST_GRAPH_URL`, with `TEST_GRAPH_USER` and `TEST_GRAPH_PASSWORD`, names one that is running.
+    """
+    if os.environ.get("TEST_GRAPH_URL"):
+        names = ("URL", "USER", "PASSWORD")
+        yield {f"ROOTWARD_GRAPH_{n}": os.environ.get(f"TEST_GRAPH_{n}", "") for n in names}
+        return
+    assert JARS.is_dir(), "Neo4j is missing; run tests/stack/install/neo4j.sh."
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    settings = {
+        "server.bolt.enabled": "true",
+        "server.bolt.listen_address": f"127.0.0.1:{port}",
+        "server.http.enabled": "false",
+        "server.memory.pagecache.size": "512m",
+        "db.tx_log.preallocate": "false",
+        "dbms.usage_report.enabled": "false",
+        "dbms.security.auth_enabled": "true",
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "neo4j.conf").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
+    java = ["java", "-Xmx2g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{JARS}/*"]
+    main = [
+        "org.neo4j.server.CommunityEntryPoint",
+        f"--home-dir={folder}",
+        f"--config-dir={folder}",
+    ]
+    log = folder / "output.log"
+    with (
+        log.open("w") as output,
+        subprocess.Popen(java + main, stdout=output, stderr=output) as server,
+    ):
+        try:
+            url = f"bolt://127.0.0.1:{port}"
+            _set_password(url, server, log)
+            yield {
+                "ROOTWARD_GRAPH_URL": url,
+                "ROOTWARD_GRAPH_USER": "neo4j",
+                "ROOTWARD_GRAPH_PASSWORD": "only-for-tests",
+            }
+        finally:
+            server.kill()
+
+
+def _set_password(url, server, log):
+    """A new server serves nothing until its first password is changed."""
+    from neo4j import GraphDatabase
+    from neo4j.exceptions import ServiceUnavailable
+
+    deadline = time.monotonic() + START_SECONDS
+    with GraphDatabase.driver(url, auth=("neo4j", "neo4j")) as driver:
+        while True:
+            try:
+                with driver.session(database="system") as session:
+                    query = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO 'only-for-tests'"
+                    session.run(query).consume()
+                return
+            except ServiceUnavailable:
+                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.5)
