@@ -53,6 +53,21 @@ async def test_impact_reaches_callers_endpoints_and_tests(graph, scope):
     assert await ask("unused") == ([], [], [], False)
 
 
+async def test_callers_of_a_base_are_affected_and_other_overrides_are_not(graph, scope):
+    arrows = [("A.run", "overrides", "Base.run"), ("B.run", "overrides", "Base.run")]
+    arrows += [
+        ("B.run", "calls", "Base.run"),
+        ("start", "calls", "Base.run"),
+        ("main", "calls", "start"),
+    ]
+    definitions = ["Base", "Base.run", "A", "A.run", "B", "B.run", "start", "main"]
+    links = [edge(f"m.py::{a}", kind, f"m.py::{b}") for a, kind, b in arrows]
+    await publish(graph, scope, [unit("m.py", definitions, links)])
+
+    found = await graph.get_impact(GetImpactRequest(scope=scope, symbols=["A.run"]))
+    assert [(step.symbol.name, step.depth) for step in found.callers] == [("start", 1), ("main", 2)]
+
+
 @pytest.mark.parametrize("context", [0, 3])
 async def test_a_diff_names_the_same_symbols_applied_or_not(runtime, context):
     graph, scope = runtime.services.graph, Scope(tenant="t", repository="r")

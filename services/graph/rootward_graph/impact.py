@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rootward.v1.common_pb2 import (
+    CONFIDENCE_INFERRED,
     SYMBOL_KIND_DEPENDENCY,
     SYMBOL_KIND_FILE,
     SYMBOL_KIND_PACKAGE,
@@ -14,7 +15,7 @@ from rootward_graph.graph import Graph
 from rootward_graph.kinds import CALLABLES, TRIGGERS
 from rootward_graph.limits import MOST_SYMBOLS, fitting
 from rootward_graph.stores import Follow
-from rootward_graph.traversal import walk
+from rootward_graph.traversal import Walk, walk
 
 DEFAULT_DEPTH = 5
 _USES = Follow(
@@ -29,6 +30,9 @@ _USES = Follow(
     )
 )
 _MODULES = (SYMBOL_KIND_FILE, SYMBOL_KIND_PACKAGE, SYMBOL_KIND_DEPENDENCY)
+_CALLS = Follow((EdgeKind.EDGE_KIND_CALLS,))
+_OVERRIDES = Follow((EdgeKind.EDGE_KIND_OVERRIDES,))
+_CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
 _IMPORTS = Follow((EdgeKind.EDGE_KIND_IMPORTS,))
 
 
@@ -43,8 +47,13 @@ async def impact(
     modules = [s.id for s in changed.values() if s.kind in _MODULES]
     importers = await walk(graph, modules, DIRECTION_IN, _IMPORTS, 1, MOST_SYMBOLS)
 
-    affected = {step.symbol.id: step for step in (*importers.reached, *users.reached)}
-    steps = sorted(affected.values(), key=lambda step: step.depth)
+    dispatched = await _through_bases(graph, starts, depth)
+
+    affected: dict[str, Reached] = {}
+    walks = (*users.reached, *importers.reached, *dispatched.reached)
+    for step in sorted(walks, key=lambda step: step.depth):
+        affected.setdefault(step.symbol.id, step)
+    steps = [step for step in affected.values() if step.symbol.id not in changed]
     itself = [Reached(symbol=symbol) for symbol in changed.values()]
     lists = (
         [s for s in steps if not s.symbol.is_test and s.symbol.kind not in TRIGGERS],
@@ -59,9 +68,26 @@ async def impact(
         callers=callers,
         endpoints=endpoints,
         tests=tests,
-        truncated=cut or users.truncated or importers.truncated,
-        deeper=users.deeper,
+        truncated=cut or users.truncated or importers.truncated or dispatched.truncated,
+        deeper=users.deeper or dispatched.deeper,
     )
+
+
+async def _through_bases(graph: Graph, changed: Sequence[str], depth: int) -> Walk:
+    """A call of a base's method may run the override, also where no edge says so."""
+    overridden = await graph.by_id(k.target for k in await graph.links(_OVERRIDES, sources=changed))
+    bases = [base.id for base in overridden.values() if base.name not in _CONSTRUCTORS]
+    # The other overrides call the base through `super`, which never leads to this one.
+    siblings = {link.source for link in await graph.links(_OVERRIDES, targets=bases)}
+    calls = await walk(graph, bases, DIRECTION_IN, _CALLS, 1, MOST_SYMBOLS)
+    callers = [step for step in calls.reached if step.symbol.id not in siblings]
+    starts = [step.symbol.id for step in callers]
+    further = await walk(graph, starts, DIRECTION_IN, _USES, depth - 1, MOST_SYMBOLS)
+    for step in callers:
+        step.via.confidence = CONFIDENCE_INFERRED
+    for step in further.reached:
+        step.depth += 1
+    return further._replace(reached=callers + further.reached)
 
 
 async def _tests(graph: Graph, steps: Sequence[Reached]) -> list[Reached]:

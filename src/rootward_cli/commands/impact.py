@@ -61,7 +61,7 @@ async def impact(
     found = await session.services.graph.get_impact(request)
     if session.as_json:
         explained = await explain_dependents(session, scope, found.changed) if explain else []
-        print_json({**plain(found), "explained": explained})
+        print_json({**plain(found), "explanations": explained})
         return
     if mermaid:
         steps = [*found.callers, *found.endpoints, *found.tests]
