@@ -14,7 +14,9 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.graph_pb2 import DeleteGraphRequest
 from rootward.v1.parser_pb2 import DeleteCheckoutRequest
 from rootward.v1.vector_pb2 import DeleteTextRequest, SearchRequest
+from rootward_cli.wiring import open_runtime
 from rootward_parser import fact_cache, parsing
+from rootward_parser.languages import language_for
 from rootward_parser.service import Parser
 from tests.contracts.bus import running
 from tests.parser.indexing import SHOP, TOTAL_CALLS_PRICE, index, request_for, text_of
@@ -115,6 +117,34 @@ async def test_whatever_is_lost_is_rebuilt(runtime, repository, settings, loss):
     assert indexed.same_graph(await index(runtime, folder, tenant="rebuild"))
     assert "shop/cart.py::total" in await search(runtime, indexed, "total")
     assert "shop/mail.py::send" not in await search(runtime, indexed, "send")
+    assert await text_of(runtime, indexed, "shop/cart.py") == SHOP["shop/cart.py"]
+
+
+async def test_damaged_files_are_rebuilt(settings, repository):
+    folder = repository(SHOP, git=False)
+    async with open_runtime(settings) as runtime:
+        first = await index(runtime, folder)
+    databases = list(settings.home.rglob("*.db"))
+    assert len(databases) >= 3
+    for database in databases:
+        data = database.read_bytes()
+        first_page = int.from_bytes(data[16:18])
+        database.write_bytes(data[:first_page].ljust(len(data), b"\xff"))
+    async with open_runtime(settings) as runtime:
+        again = await index(runtime, folder)
+        assert again.same_graph(first)
+        assert "shop/cart.py::total" in await search(runtime, again, "total")
+
+
+@pytest.mark.parametrize("step", ["publish", "linker"])
+async def test_a_fault_in_a_language_costs_only_edges(runtime, repository, monkeypatch, step):
+    def fail(*arguments):
+        raise KeyError("unforeseen")
+
+    monkeypatch.setattr(language_for(".py"), step, fail)
+    indexed = await index(runtime, repository(SHOP, git=False))
+    assert "shop/cart.py::total" in indexed.symbols
+    assert "linking failed (KeyError('unforeseen'))" in indexed.skipped["shop/cart.py"]
 
 
 async def test_a_failure_at_any_write_is_made_good(runtime, repository, monkeypatch):
@@ -162,7 +192,7 @@ async def test_several_at_once_make_one_snapshot(runtime, repository):
 
 
 async def test_a_caller_that_leaves_frees_the_repository(runtime, repository):
-    folder = repository(SHOP, git=False)
+    folder = repository(SHOP | {f"{n}.txt": "" for n in range(100)}, git=False)
     async with aclosing(Parser(runtime).index(request_for(folder))) as steps:
         assert (await anext(steps)).progress.stage == "reading"
     assert (await index(runtime, folder)).pairs("calls") == {TOTAL_CALLS_PRICE}

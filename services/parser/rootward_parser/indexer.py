@@ -1,6 +1,5 @@
 """Bringing a line up to date. Every query comes through here, mostly to find nothing to do."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,12 +9,13 @@ from xxhash import xxh3_128_hexdigest
 
 from rootward.errors import Code, RootwardError
 from rootward.services import Runtime
-from rootward.v1.common_pb2 import Progress, Scope, Snapshot
+from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.parser_pb2 import IndexResult
 from rootward.v1.vector_pb2 import GetCoverageRequest
 from rootward_parser.bridge import BlockingBlobs, Bridge
 from rootward_parser.packing import Lost, unpack
+from rootward_parser.progress import Reporter
 from rootward_parser.sources.tree import UNSURE, Listing, Tree
 from rootward_parser.state import Summary, state_key
 from rootward_parser.version import parser_version
@@ -28,7 +28,7 @@ class Job:
     runtime: Runtime
     bridge: Bridge
     blobs: BlockingBlobs
-    report: Callable[[Progress], None]
+    report: Reporter
     line: Scope
     tree: Tree
     listing: Listing
@@ -62,7 +62,7 @@ class Outcome(NamedTuple):
 
 
 def index_tree(
-    runtime: Runtime, bridge: Bridge, report: Callable[[Progress], None], line: Scope, tree: Tree
+    runtime: Runtime, bridge: Bridge, report: Reporter, line: Scope, tree: Tree
 ) -> tuple[IndexResult, dict[str, str]]:
     """The result, and the reasons for what was skipped. The caller holds the repository's lock."""
     listing, head = tree.scan(), _head(runtime, bridge, line)

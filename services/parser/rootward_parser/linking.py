@@ -43,11 +43,19 @@ class LinkPass:
             found, edges = behaviours.link(self._project, linker, path, facts, extracted.behaviours)
             definitions = [*definitions, *found]
             links += edges
-        return unlinked(path, extracted)._replace(
+        return _unlinked(path, extracted)._replace(
             definitions=definitions, links=list(dict.fromkeys(links))
         )
 
+    def link_or_fall_back(self, path: str, extracted: Extracted) -> tuple[LinkedFile, str]:
+        """If linking fails, the file's symbols alone and the cause."""
+        try:
+            return self.link(path, extracted), ""
+        except LINKER_FAULTS as error:
+            self._linkers.clear()  # They may have stopped halfway through something.
+            return _unlinked(path, extracted), f"{error!r:.200}"
 
-def unlinked(path: str, extracted: Extracted) -> LinkedFile:
+
+def _unlinked(path: str, extracted: Extracted) -> LinkedFile:
     language, facts = language_for(suffix_of(path)), extracted.facts
     return LinkedFile(facts.definitions, (), language.name, facts.docstring, language.is_test(path))

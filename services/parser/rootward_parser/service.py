@@ -11,12 +11,13 @@ from rootward.errors import Code, RootwardError
 from rootward.rpc.batches import batches
 from rootward.services import Runtime
 from rootward.v1 import parser_pb2 as pb
-from rootward.v1.common_pb2 import Progress, Scope, Skipped
+from rootward.v1.common_pb2 import Scope, Skipped
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward_parser.bridge import BlockingBlobs, Bridge, StreamingBridge
 from rootward_parser.indexer import index_tree
 from rootward_parser.languages import language_for, suffix_of
 from rootward_parser.packing import Lost, unpack
+from rootward_parser.progress import Reporter
 from rootward_parser.selection import Skip, clean
 from rootward_parser.sources.location import Location, Locator, clone_folder
 from rootward_parser.state import states_key
@@ -39,13 +40,21 @@ class Parser:
         yield step
 
     def _index(self, location: Location, bridge: StreamingBridge[pb.IndexResponse]) -> None:
-        def report(progress: Progress) -> None:
-            bridge.send(pb.IndexResponse(progress=progress))
+        report = Reporter(lambda step: bridge.send(pb.IndexResponse(progress=step)), bridge.check)
+
+        def attempt(retries: int) -> tuple[pb.IndexResult, dict[str, str]]:
+            try:
+                tree = location.open(report)
+                return index_tree(self._runtime, bridge, report, location.scope, tree)
+            except RootwardError as error:
+                if error.reason != "index_damaged" or not retries:
+                    raise
+            return attempt(retries - 1)
 
         telemetry, began = self._runtime.telemetry, time.monotonic()
         with telemetry.span("index", {"rootward.repository": location.scope.repository}) as span:
-            tree = location.open()
-            result, reasons = index_tree(self._runtime, bridge, report, location.scope, tree)
+            # A store that finds itself damaged starts again empty, and each of three may.
+            result, reasons = attempt(retries=3)
             span.set({"rootward.parsed": result.parsed, "rootward.linked": result.linked})
         telemetry.count("files_parsed", result.parsed)
         telemetry.count("files_linked", result.linked)

@@ -24,6 +24,7 @@ class FileState(Struct, array_like=True, gc=False):
     dependencies: tuple[str, ...] = ()
     lines: int = 0
     generated: bool = False
+    publishing_fault: str = ""
 
 
 class Summary(Struct, array_like=True):

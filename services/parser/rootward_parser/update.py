@@ -2,14 +2,14 @@
 
 import gc
 import hashlib
-import time
 from array import array
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import structs
 from xxhash import xxh3_64_hexdigest
 
-from rootward.v1.common_pb2 import Progress, Snapshot, Unit
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Snapshot, Unit
 from rootward.v1.graph_pb2 import ListUnitsRequest, ReadFileRequest
 from rootward.v1.parser_pb2 import IndexResult
 from rootward_parser import units
@@ -19,7 +19,7 @@ from rootward_parser.fact_cache import Content, FactCache
 from rootward_parser.indexer import Job, Outcome, mark_of
 from rootward_parser.language import Published
 from rootward_parser.languages import suffix_of
-from rootward_parser.linking import LINKER_FAULTS, LinkedFile, LinkPass, publications, unlinked
+from rootward_parser.linking import LINKER_FAULTS, LinkedFile, LinkPass, publications
 from rootward_parser.manifests import is_manifest
 from rootward_parser.packing import Lost, pack, unpack
 from rootward_parser.parsing import Parsed
@@ -31,6 +31,8 @@ from rootward_parser.state import FileState, Summary, state_key
 from rootward_parser.tables import Table
 
 FILES_PER_SHARD = 16
+FILES_PER_PASS = 6000
+"""Linkers remember all that they work out, so new ones take over to keep memory bounded."""
 
 
 class Update:
@@ -60,7 +62,7 @@ class Update:
         """The text of the files whose content changed."""
         self._facts: dict[Content, Parsed] = {}
         self._parsed = 0
-        self._reported = ("", 0.0)
+        self._report = job.report
 
     def run(self) -> Outcome:
         # Linking makes millions of objects that last, which the collector would keep walking.
@@ -157,7 +159,12 @@ class Update:
         affected = set[str]()
         for path in filter(suffix_of, changed):
             extracted = self._extracted(path) if path in self._sources else None
-            values = publications(path, extracted) if isinstance(extracted, Extracted) else {}
+            values: Mapping[str, bytes] = {}
+            if isinstance(extracted, Extracted):
+                try:
+                    values = publications(path, extracted)
+                except LINKER_FAULTS as error:
+                    self._files[path].publishing_fault = f"{error!r:.200}"
             affected.update(self._publications.replace(path, values))
             self._job.bridge.check()
         return affected
@@ -191,24 +198,27 @@ class Update:
         # A file will mostly read what it read the last time.
         known = (self._before[path].reads for path in stale if path in self._before)
         self._published.prefetch(value for reads in known for value in array("I", reads))
-        project = RecordingProject(paths, self._publications.lookup, text)
+        for start in range(0, len(stale), FILES_PER_PASS):
+            if start:
+                gc.collect()
+            share = range(start, len(stale))[:FILES_PER_PASS]
+            self._link_pass(RecordingProject(paths, self._publications.lookup, text), stale, share)
+
+    def _link_pass(self, project: RecordingProject, stale: list[str], share: range) -> None:
         linking = LinkPass(project)
-        for done, path in enumerate(stale):
+        for done in share:
             self._report("linking", done, len(stale))
-            linked, fault = LinkedFile(), ""
+            path = stale[done]
+            linked, state = LinkedFile(), structs.replace(self._files[path], fault="")
             extracted = self._extracted(path) if suffix_of(path) else None
             if isinstance(extracted, Skip):
-                fault = extracted.reason
+                state.fault = extracted.reason
             elif extracted:
-                try:
-                    linked = linking.link(path, extracted)
-                except LINKER_FAULTS as error:
-                    fault = f"linking failed ({error!r:.200}); only its symbols are indexed"
-                    linked, linking = unlinked(path, extracted), LinkPass(project)
-            reads = array("I", project.take_reads()).tobytes()
-            self._write_file(
-                path, linked, structs.replace(self._files[path], fault=fault, reads=reads)
-            )
+                linked, cause = linking.link_or_fall_back(path, extracted)
+                if cause := cause or state.publishing_fault:
+                    state.fault = f"linking failed ({cause}); some of its edges are missing"
+            state.reads = array("I", project.take_reads()).tobytes()
+            self._write_file(path, linked, state)
 
     def _write_file(self, path: str, linked: LinkedFile, state: FileState) -> None:
         if (source := self._sources.get(path)) is not None:
@@ -226,8 +236,9 @@ class Update:
             words = Unit.FromString(searchable)
             words.digest, words.text = state.digest, self._source(path).decode()
             self._draft.text.write(words)
-        if differs:
-            if held.content != state.content:
+        # The graph keeps text in blobs, so whatever cost us our state may have cost it that too.
+        if differs or not self._summary:
+            if held.content != state.content or not self._summary:
                 unit.text = self._source(path).decode()
             self._draft.graph.write(unit)
 
@@ -249,8 +260,9 @@ class Update:
     def _finish(self) -> Snapshot:
         job, draft, summary = self._job, self._draft, self._summary
         snapshot = job.head
-        if snapshot is None or draft.graph.used or draft.new_text or self._has_moved(snapshot):
-            self._report("publishing", 0, 0)
+        has_moved = not summary or summary.origin != job.origin
+        if snapshot is None or draft.graph.used or has_moved:
+            self._report("publishing")
             job.tree.keep(draft.scope)
             snapshot = draft.publish(job.listing.origin)
         if summary:
@@ -270,13 +282,6 @@ class Update:
         )
         job.blobs.put_many({f"{self._key}.summary": pack(summary)})
         return snapshot
-
-    def _has_moved(self, head: Snapshot) -> bool:
-        """Whether the files come from elsewhere now, such as from another commit."""
-        if self._summary:
-            return self._summary.origin != self._job.origin
-        new = self._job.listing.origin
-        return (head.commit, head.root, head.url) != (new.commit, new.root, new.url)
 
     def _faults(self) -> dict[str, str]:
         return {path: state.fault for path, state in self._files.items() if state.fault}
@@ -299,14 +304,12 @@ class Update:
         job = self._job
         assert job.head
         request = ReadFileRequest(scope=job.head.scope, path=path)
-        return job.bridge.wait(job.runtime.services.graph.read_file(request)).text.encode()
-
-    def _report(self, stage: str, done: int, total: int) -> None:
-        self._job.bridge.check()
-        now = time.monotonic()
-        if stage != self._reported[0] or now > self._reported[1] + 0.1:
-            self._reported = stage, now
-            self._job.report(Progress(stage=stage, done=done, total=total))
+        try:
+            return job.bridge.wait(job.runtime.services.graph.read_file(request)).text.encode()
+        except RootwardError as error:
+            if error.code in (Code.UNAVAILABLE, Code.TIMEOUT):
+                raise
+            raise Lost from error
 
 
 def _indexed(files: dict[str, FileState]) -> set[str]:

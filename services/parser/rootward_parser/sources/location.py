@@ -14,6 +14,7 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.parser_pb2 import IndexRequest, Source
 from rootward_parser.bridge import BlockingBlobs, Bridge
+from rootward_parser.progress import Reporter
 from rootward_parser.selection import Selection
 from rootward_parser.sources.folder import Folder
 from rootward_parser.sources.git import Git, GitFailed
@@ -29,7 +30,7 @@ _REF = re.compile(r"[^-+^\0-\x20:*?\[\\][^\0-\x20:*?\[\\]{0,254}")
 
 class Location(NamedTuple):
     scope: Scope
-    open: Callable[[], Tree]
+    open: Callable[[Reporter], Tree]
     """Fetches and copies as needed, so it is called with the repository's lock."""
 
 
@@ -73,10 +74,10 @@ class Locator:
         repository = common_folder(root).removesuffix("/.git") if root else folder
         if ref:
             scope = self._scope(repository, f"{ref}:{subfolder}".rstrip(":"))
-            return Location(scope, lambda: self._local_commit(scope, root or folder, subfolder))
+            return Location(scope, lambda _: self._local_commit(scope, root or folder, subfolder))
         return Location(
             self._scope(repository, folder),
-            lambda: Folder(root or folder, subfolder, self._git, self._settings),
+            lambda _: Folder(root or folder, subfolder, self._git, self._settings),
         )
 
     def _belongs(self, folder: str, root: str) -> bool:
@@ -101,7 +102,8 @@ class Locator:
         remote, ref = Remote.of(self._source), self._source.ref
         scope = self._scope(remote.url.removesuffix(".git"), ref or "HEAD")
 
-        def fetch() -> Tree:
+        def fetch(report: Reporter) -> Tree:
+            report("fetching")
             commit = remote.fetch(ref, clone_folder(self._settings.home, scope), self._git)
             return self._copy(scope, commit, Snapshot(commit=commit.identity, url=remote.url))
 
@@ -113,7 +115,8 @@ class Locator:
         name = self._source.archive
         scope = self._scope(name, self._source.ref or "upload")
 
-        def load() -> Tree:
+        def load(report: Reporter) -> Tree:
+            report("fetching")
             data = self._blobs.get(name) if name.startswith(f"{key(scope.tenant)}.") else None
             if data is None:
                 raise RootwardError(Code.NOT_FOUND, "The upload is not stored; send it again.")
