@@ -12,9 +12,16 @@ if TYPE_CHECKING:
 # A module of this package that defines `LANGUAGE`, and the suffixes of its `grammars`.
 MODULES = {
     "python": ".py .pyi",
+    "c": ".c .h",
+    "cpp": ".cc .cpp .cxx .hh .hpp .hxx",
+    "csharp": ".cs",
     "go": ".go",
     "java": ".java",
     "javascript": ".js .jsx .mjs .cjs",
+    "kotlin": ".kt .kts",
+    "php": ".php",
+    "ruby": ".rb .rake",
+    "rust": ".rs",
     "typescript": ".ts .mts .cts .tsx",
 }
 _BY_SUFFIX = {suffix: name for name, suffixes in MODULES.items() for suffix in suffixes.split()}

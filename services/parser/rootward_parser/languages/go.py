@@ -21,7 +21,7 @@ from rootward_parser.languages.engine.values import (
     Unit,
     Want,
 )
-from rootward_parser.languages.manifests import folders_above, join
+from rootward_parser.languages.manifests import folders_above, join, read_manifest
 
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _REQUIRED = re.compile(r"^\s*(?:require\s+)?(\S+\.\S+)\s+v\d", re.MULTILINE)
@@ -39,10 +39,10 @@ def _modules(project: Project, folder: str) -> list[tuple[str, str | None]]:
             above,
             *(
                 join(above, used)
-                for used in _USED.findall(project.read(join(above, "go.work")) or "")
+                for used in _USED.findall(read_manifest(project, above, "go.work"))
             ),
         ]
-    manifests = [(root, text) for root in roots if (text := project.read(join(root, "go.mod")))]
+    manifests = [(root, text) for root in roots if (text := read_manifest(project, root, "go.mod"))]
     for root, text in reversed(manifests):
         for required in _REQUIRED.findall(text):
             modules.setdefault(required, None)

@@ -1,7 +1,11 @@
 """Paths within the repository, for finding the manifests above a file and what they point to."""
 
 import posixpath
+import re
 from collections.abc import Iterator
+from typing import Any
+
+from rootward_parser.language import Project
 
 
 def join(folder: str, *relative: str) -> str:
@@ -16,3 +20,14 @@ def folders_above(folder: str) -> Iterator[str]:
     while folder:
         folder = folder.rpartition("/")[0]
         yield folder
+
+
+def read_manifest(project: Project, *path: str) -> str:
+    """A manifest's text with plain line ends, or nothing if there is none."""
+    text = project.read(join(*path)) or ""
+    return re.sub(r"\r+\n?", "\n", text.lstrip("\ufeff").rstrip("\x1a"))
+
+
+def table(value: Any) -> dict[str, Any]:
+    """A manifest's table. Any other value in its place configures nothing."""
+    return value if isinstance(value, dict) else {}

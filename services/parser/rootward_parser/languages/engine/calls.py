@@ -97,9 +97,9 @@ class Calls:
         if functions[0].marked("instance") and not isinstance(call.receiver, Instance):
             arguments = arguments._replace(skipped=-1)
         function, clear = functions[0], True
-        if len(functions) > 1 and (self._language.overloads or function.marked("prototype")):
-            if not self._language.overloads:
-                functions = [each for each in functions if each.marked("prototype")]
+        if not self._language.overloads:
+            functions = [each for each in functions if _is_alternative(each, function)]
+        if len(functions) > 1:
             function, clear = overloads.choose(self._resolver, functions, arguments)
         exact = call.exact and (clear or not self._language.overloads)
         return call._replace(arguments=arguments, function=function, exact=exact)
@@ -342,6 +342,15 @@ class Calls:
         )
         receiver = substitute(self.receiver_of(signature), bindings)
         return Expected(tuple(substitute(each, bindings) for each in types), receiver)
+
+
+def _is_alternative(function: Entity, first: Entity) -> bool:
+    """TypeScript's signatures, and a Rust trait that is implemented twice, are overloads too."""
+    if first.marked("prototype"):
+        return function.marked("prototype")
+    return all(
+        f.parent.kind == "extension" and f.parent.declaration.bases for f in (function, first)
+    )
 
 
 def _functions(found: Found) -> list[Entity]:

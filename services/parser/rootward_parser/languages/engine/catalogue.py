@@ -59,7 +59,7 @@ def _keys(language: QueryLanguage, entity: Entity) -> Iterable[str]:
         if entity.kind in CLASSES and entity.marked("partial") and declaration.bases:
             yield _key("bases", entity.qualified())
         is_open = parent.kind in ("file", "namespace") or parent.marked("partial")
-        if is_open and entity.kind != "namespace" and language.shares(entity):
+        if is_open and entity.kind != "namespace" and language.global_names:
             yield _key("name", entity.qualified())
 
 

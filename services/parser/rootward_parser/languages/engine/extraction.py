@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect
+from collections.abc import Iterator
 from operator import itemgetter
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,7 @@ _DOCUMENTED = re.compile(
 )
 _DOCUMENTED_LIST = re.compile(r"(.+)\[\]|(?:array|list|iterable)\.?<(?:\w+, ?)?(.+)>", re.I)
 _PRIMITIVE = re.compile(r"null|nil|undefined|void|false|mixed|any|\*|object", re.I)
+_CALL_IN_TEXT = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w.>$:#])([A-Za-z_]\w*(?:::\w+)*!?)\s*\(')
 _MAX_VALUES = 8
 
 
@@ -144,6 +146,8 @@ class Extraction:
         elif entry.kind == "variable":
             declared.type = self._documented(entry, "")
             declared.value = terms.either(map(terms.of_origin, entry.values[:_MAX_VALUES]))
+        elif entry.kind == "extension" and entry.qualifiers and entry.parent:
+            declared.type = terms.path([*entry.qualifiers, entry.name], entry.parent)
         elif entry.kind in ("alias", "extension"):
             declared.type = terms.of(capture.part("type"))
         else:
@@ -211,6 +215,7 @@ class Extraction:
 
     def _sites(self) -> list[Site]:
         ignored = self._nesting.binders | {c.node.id for c in self._captures.noted("note.ignore")}
+        ignored -= self._written.keys()
         calls, others = [], []
         for capture in self._captures.terms.values():
             if capture.role in ("expr.call", "expr.new"):
@@ -218,7 +223,7 @@ class Extraction:
                 ignored.update(self._called(capture))
             elif capture.role.endswith((".name", ".member", ".path")):
                 others.append(capture)
-                if named := capture.part("name"):
+                if (named := capture.part("name")) and named != capture.node:
                     ignored.add(named.id)
         # Inner expressions come first, so a long chain is reduced one link at a time.
         used = sorted(calls + others, key=lambda c: (c.node.end_byte, -c.node.start_byte))
@@ -230,11 +235,25 @@ class Extraction:
             if not _within(opaque, capture.node.start_byte)
             if (site := self._site(capture))
         ]
+        for capture in self._captures.terms.values():
+            if capture.role == "expr.unparsed":
+                sites += self._unparsed(capture.node)
         for entry in self._nesting.imports:
             term = self._terms.add("declared", self._terms.position(entry))
             line = (entry.capture.captured("name") or entry.capture.node).start_point.row + 1
             sites.append(Site("import", term, FILE, line))
         return sites
+
+    def _unparsed(self, node: Node) -> Iterator[Site]:
+        """What looks like a call of a function in the body of a macro."""
+        scope, text = self._nesting.scope_of[node.id], self._captures.text(node)
+        line, position = node.start_point.row + 1, 0
+        for match in _CALL_IN_TEXT.finditer(text):
+            if match[1] and scope.find(match[1], node.start_byte) is None:
+                line, position = line + text.count("\n", position, match.start()), match.start()
+                callee = self._terms.path(self._language.split(match[1]), scope.entry)
+                call = self._terms.add("call", callee, "plain")
+                yield Site("call", call, self._source(scope.entry), line)
 
     def _called(self, call: Capture) -> list[int]:
         """The nodes that name a call's target, and so are no uses of their own."""

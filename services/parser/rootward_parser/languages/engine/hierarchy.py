@@ -69,7 +69,7 @@ class Hierarchy:
         if of.marked("partial"):
             return self._catalogue.named((*of.qualified(), name), None) or of.members(name)
         found = of.members(name) if of.kind != "function" else []
-        for extension in self.extensions(of):
+        for extension in sorted(self.extensions(of), key=lambda each: bool(each.declaration.bases)):
             found += extension.members(name)
         return found
 

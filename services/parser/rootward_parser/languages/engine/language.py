@@ -80,7 +80,11 @@ class QueryLanguage:
     has_extension_functions = False
     """The query has `@receiver`."""
     lambda_receivers = False
+    """A lambda may be given a `this`."""
     implicit_parameter = ""
+    """What a lambda that lists no parameter calls it."""
+    pointers = False
+    """Indexing what is no collection gives the same type."""
 
     @property
     def family(self) -> str:
@@ -153,9 +157,9 @@ class QueryLanguage:
         """The namespace that a file is in by its place alone."""
         return ()
 
-    def shares(self, entity: Entity) -> bool:
-        """Whether other files find a declaration by its qualified name."""
-        return self.global_names and not entity.marked("private")
+    def is_visible(self, entity: Entity, asker: Unit) -> bool:
+        """Whether a file finds a member of a namespace."""
+        return True
 
     def reach(self, unit: Unit) -> str:
         """Files with the same reach may extend each other's classes."""

@@ -39,7 +39,7 @@ _ELEMENT = _words(
     findfirst findany detect pop popback popfront shift peek poll dequeue next nextback nth front
     back top remove removefirst removelast removeat getfirst getlast peekfirst peeklast pollfirst
     lastmut firstmut min max minby maxby fetch current begin end rbegin cbegin orinsert
-    orinsertwith ordefault recv swapremove"""
+    orinsertwith ordefault recv swapremove []"""
 )
 _SAME = _words(
     """filter where select reject slice sublist concat sort sorted sortby sortedby orderby reverse

@@ -178,13 +178,13 @@ class FileLinks:
         resolver, unit = self._resolver, self._unit
         entry = unit.declarations[unit.terms[site.term].of]
         index = entry.value
-        imported = resolver.refer(unit, index, "value").first
-        if isinstance(imported, Entity) and imported.kind != "file" and imported.id:
-            self._at(site, pb.EDGE_KIND_IMPORTS, imported.id, True)
         while unit.terms[index].operation == "member":
             index = unit.terms[index].of
         if unit.terms[index].operation != "module":
             return
+        imported = resolver.refer(unit, entry.value, "value").first
+        if isinstance(imported, Entity) and imported.kind != "file":
+            self._at(site, pb.EDGE_KIND_IMPORTS, imported.id, True)
         match module := resolver.refer(unit, index, "value").first:
             case External():
                 self._at(
@@ -238,6 +238,8 @@ class FileLinks:
             return
         call = resolver.calls.call(unit, site.term)
         created = call.created.of if isinstance(call.created, Instance) else None
+        if isinstance(created, Entity) and created.marked("variant"):
+            created = created.parent
         if (
             isinstance(created, Entity)
             and "chained" not in term.text

@@ -29,15 +29,16 @@ _TYPES = frozenset({"class", "interface", "alias", "generic", "module", "namespa
 def _suits(entity: Entity, want: Want) -> bool:
     declaration = entity.declaration
     if want == "type":
-        return declaration.kind in _TYPES
+        return declaration.kind in _TYPES or "signature" in declaration.marks
     if declaration.kind != "function":
         if want == "call":
             return declaration.kind == "class"
         return declaration.kind not in ("interface", "alias")
     if want == "write":
         return "setter" in declaration.marks
-    is_getter = "getter" in declaration.marks
-    return is_getter or (want == "call" and "setter" not in declaration.marks)
+    if "getter" in declaration.marks:
+        return want == "value" or "attribute" in declaration.marks
+    return want == "call" and "setter" not in declaration.marks
 
 
 class Names:
@@ -136,6 +137,7 @@ class Names:
             suited = [value for value in values if _kind(value) == "function"]
         elif not suited and want != "type":
             apart = self._language.separate_methods and want == "call"
+            apart = apart and not self._language.bare_calls
             suited = [v for v in values if not (apart and _kind(v) == "variable")]
         if want == "call" and any(_kind(value) == "class" for value in suited):
             suited.sort(key=lambda value: _kind(value) != "class")
@@ -168,9 +170,10 @@ class Names:
     def _in_namespace(
         self, names: tuple[str, ...], name: str, want: Want, asker: Unit, own: Sequence[Entity] = ()
     ) -> Found:
-        # What a file keeps to itself hides its namesakes elsewhere.
-        private = any(not self._language.shares(e) and not e.marked("prototype") for e in own)
-        shared = [] if private else self._catalogue.named((*names, name), asker)
+        named = self._catalogue.named((*names, name), asker)
+        shared = [entity for entity in named if self._language.is_visible(entity, asker)]
+        if any(entity.marked("static") for entity in own):
+            shared = [entity for entity in shared if entity.unit.path == asker.path]
         found = self.choose([*own, *shared], want)
         if not found.values and self._catalogue.has_namespace((*names, name)):
             return Found((Namespace((*names, name)),))
@@ -180,13 +183,24 @@ class Names:
         hierarchy = self._resolver.hierarchy
         owner = hierarchy.owner(level)
         if owner is None:
-            return self.declared(level, name, want)
+            # `void ns::f() { … }` sees the namespace's members.
+            around = self._resolver.refer(level.unit, level.declaration.type, "type").first
+            inside = (
+                self.member(around, name, want, scope.unit)
+                if isinstance(around, Namespace)
+                else NOTHING
+            )
+            return inside if inside.values else self.declared(level, name, want)
         if hierarchy.is_opening(owner):
             return self.choose(hierarchy.members(owner, name), want)
         this = self._resolver.this(scope) if self._language.bare_calls else None
         if not isinstance(this, Entity):
             this = Instance(owner)
-        return self._in_class(Instance(owner), this, name, want, scope.unit)
+        found = self._in_class(Instance(owner), this, name, want, scope.unit)
+        if level.kind == "extension" and not _is_known(found) and level.declaration.qualifiers:
+            # `void ns::A::f() { … }` sees what surrounds the class.
+            return self.lexical(owner.parent, name, want)
+        return found
 
     def _in_class(
         self, instance: Instance, receiver: Value, name: str, want: Want, asker: Unit
@@ -211,8 +225,12 @@ class Names:
         on_class = isinstance(receiver, Entity)
         if not self._language.overloads:
             candidates = [c for c in candidates if c.marked("static") == on_class] or candidates
+        if self._language.mixins:
+            candidates.sort(key=lambda candidate: candidate.marked("abstract"))
         if not asker.is_test:
             candidates = [c for c in candidates if not c.unit.is_test]
+        if self._language.bare_calls and want == "value":
+            want = "call"
         return Found(self.choose(candidates, want).values, receiver)
 
 

@@ -55,7 +55,10 @@ class Outline:
     def definitions(self, entries: list[Entry]) -> list[Definition]:
         """Also gives each entry its `symbol` and `docstring`."""
         visible = [entry for entry in entries if self._is_symbol(entry)]
-        definitions = [self._define(entry) for entry in visible]
+        # Where a field and a method share a name, the method gets the id without a number.
+        ordered = sorted(visible, key=lambda e: any(o.kind == "variable" for o in e.outward()))
+        defined = {entry: self._define(entry) for entry in ordered}
+        definitions = [defined[entry] for entry in visible]
         # An extension may come before its class, or have it in another file.
         known = {definition.id for definition in definitions}
         for definition in definitions:
@@ -95,7 +98,7 @@ class Outline:
         entry.docstring = self._docstring(first)
         prefix, parent = self._enclosing(entry)
         name = entry.name
-        if self._overloads and entry.kind == "function" and "test" not in entry.marks:
+        if self._overloads and entry.kind == "function" and "unbound" not in entry.marks:
             name += f"({','.join(map(self._parameter_type, entry.parameters))})"
         entry.symbol = ".".join(filter(None, (prefix, *entry.qualifiers, name)))
         self._namesakes[entry.symbol] += 1
@@ -142,7 +145,7 @@ class Outline:
         if entry.kind == "function":
             inside = entry.parent and entry.parent.kind in CLASSES | {"extension"}
             return SymbolKind.SYMBOL_KIND_METHOD if inside else SymbolKind.SYMBOL_KIND_FUNCTION
-        if entry.kind == "variable":
+        if entry.kind == "variable" or "variant" in entry.marks:
             return SymbolKind.SYMBOL_KIND_VARIABLE
         if entry.kind == "interface" or "structural" in entry.marks:
             return SymbolKind.SYMBOL_KIND_INTERFACE

@@ -22,6 +22,7 @@ Operation = Literal[
     "named",  # an argument for the parameter `text`
     "expected",  # the type that the call `of` wants at position `items[0]`
     "instance",  # a value of the type `of`
+    "static",  # the type or module `of` itself, as in `of::member`
     "typeof",
     "generic",  # the term `of`, with the type arguments `items`
     "either",

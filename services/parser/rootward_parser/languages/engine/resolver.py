@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _MAX_DEPTH = 64
-_REFERENCES = frozenset({"name", "member", "declared", "module", "generic", "root"})
+_REFERENCES = frozenset({"name", "member", "declared", "module", "generic", "static", "root"})
 
 
 class Resolver:
@@ -97,6 +97,8 @@ class Resolver:
                 return self.language.locate(self, Entity(unit, term.of), term.text, want)
             case "generic":
                 return self.refer(unit, term.of, want)
+            case "static":
+                return self.refer(unit, term.of, "type")
             case "root":
                 return Found((Namespace(),))
         holder = self.refer(unit, term.of, "type").first if want == "type" else None
@@ -167,6 +169,8 @@ class Resolver:
             case "function":
                 runs = entity.marked("getter") or (self.language.bare_calls and entity.name)
                 return self.returned(entity, receiver) if runs else entity
+            case "class" if entity.marked("variant"):
+                return Instance(entity)
             case "object":
                 return Instance(entity)
             case "alias":
@@ -210,7 +214,9 @@ class Resolver:
                 return self.value(unit, term.of)
             case "self":
                 return self.this(Entity(unit, term.of), static=False)
-        named = self.refer(unit, index, "type").first
+        namesakes = self.refer(unit, index, "type").values
+        # C# tells `Result` from `Result<T>`.
+        named = min(namesakes, key=lambda each: _arity(each) != len(arguments), default=None)
         if isinstance(named, External):
             wraps = arguments and library.is_wrapper(named)
             return arguments[0] if wraps else Instance(named, arguments)
@@ -221,7 +227,7 @@ class Resolver:
             return substitute(
                 aliased, dict(zip(named.declaration.generics, arguments, strict=False))
             )
-        is_signature = named.kind == "function" and not named.name
+        is_signature = named.kind == "function" and (not named.name or named.marked("signature"))
         return named if is_signature else Instance(named, arguments)
 
     def constructed(self, unit: Unit, index: int) -> Value | None:
@@ -268,6 +274,7 @@ class Resolver:
         if not isinstance(owner, Entity):
             return None
         ancestors = self.hierarchy.lineage(owner)[1:]
+        ancestors = [each for each in ancestors if not _is(each.of, "interface")] or ancestors
         if isinstance(this, Entity):
             return several(ancestor.of for ancestor in ancestors)
         return several(ancestors) if self.language.mixins else next(iter(ancestors), None)
@@ -311,12 +318,20 @@ class Resolver:
                 return self.returned(indexer, whole)
         container = self.container(whole)
         if container is None:
-            return None
+            return whole if self.language.pointers and term.operation != "item" else None
         return library.each(container) if term.operation == "each" else library.element(container)
 
 
 def _is(value: Value, *kinds: str) -> bool:
     return isinstance(value, Entity) and value.kind in kinds
+
+
+def _arity(value: Value) -> int:
+    return (
+        len(value.declaration.generics)
+        if _is(value, *CLASSES) and isinstance(value, Entity)
+        else -1
+    )
 
 
 def _is_tuple(value: Value | None) -> bool:

@@ -132,7 +132,12 @@ class Nesting:
 
     def _place(self, entry: Entry, scope: Scope) -> None:
         """Make an entry visible by its name: as a member, or within a function as a local."""
-        if not entry.key or "unbound" in entry.marks or entry.parent is None:
+        if (
+            not entry.key
+            or "unbound" in entry.marks
+            or entry.kind == "extension"
+            or not entry.parent
+        ):
             return
         if scope.is_local and entry.parent is scope.entry:
             scope.bind(Local(entry.key, -1, entry=entry))
@@ -146,10 +151,14 @@ class Nesting:
         named = capture.part("name")
         name = self._captures.text(named)
         if named is not None:
+            if kind == "alias" and named.id in self._taken:
+                return scope
             self.binders.add(named.id)
         parent = scope.entry
-        if kind == "function" and (owner := capture.captured("owner")):
+        if kind == "function" and (owner := capture.parts.get("owner")):
             parent = self._extension(owner, scope)
+        elif kind == "extension":
+            name = self._language.owner_name(self._captures.text(capture.part("type")))
         entry = self._add(kind, name, parent, capture)
         self._language.christen(entry, self._captures)
         if kind in ("namespace", "class", "module") and (path := self._language.split(entry.name)):
@@ -160,18 +169,22 @@ class Nesting:
             entry.name = entry.name or parent.name
         self._place(entry, scope)
         self.by_node[capture.node.id] = entry
+        if "flat" in entry.marks:
+            return scope
         end = self.scopes[0].end if "open" in capture.marks else capture.node.end_byte
         inner = self._open(scope, entry, end)
         if kind == "function":
             self._parameters(entry, inner)
         return inner
 
-    def _extension(self, owner: Node, scope: Scope) -> Entry:
-        name = self._language.owner_name(self._captures.text(owner))
-        key = (scope.entry, name)
+    def _extension(self, owner: list[Node], scope: Scope) -> Entry:
+        """`owner` has a node for each part of a qualified name."""
+        names = [self._language.owner_name(self._captures.text(part)) for part in owner]
+        key = (scope.entry, ".".join(names))
         if key not in self._extensions:
-            capture = Capture("define.extension", owner, {"type": [owner], "name": []}, 0)
-            self._extensions[key] = self._add("extension", name, scope.entry, capture)
+            capture = Capture("define.extension", owner[-1], {"type": owner[-1:], "name": []}, 0)
+            self._extensions[key] = self._add("extension", names[-1], scope.entry, capture)
+            self._extensions[key].qualifiers = tuple(names[:-1])
         return self._extensions[key]
 
     def _parameters(self, function: Entry, scope: Scope) -> None:
@@ -228,11 +241,12 @@ class Nesting:
             bound = [(str(len(holder.members)), origin)]
         for name, part in bound:
             entry = self._fields.get((holder, name))
-            if entry is None:
+            if entry is None or "prototype" in entry.marks:
                 entry = self._fields[holder, name] = self._add("variable", name, holder, capture)
                 holder.members.append(entry)
             entry.values.append(part)
-            if holder is scope.entry and len(bound) == self._variables[capture.node.id] == 1:
+            alone = len(bound) == self._variables[capture.node.id] == 1
+            if alone and holder is scope.entry and "flat" not in capture.marks:
                 return self._open(scope, entry, capture.node.end_byte)
         return scope
 
@@ -263,7 +277,10 @@ class Nesting:
         if target is not None and "declares" in capture.marks:
             name = self._captures.text(target)
             if scope.find(name, target.start_byte) is None:
-                scope.bind(Local(name, target.start_byte))
+                whole = scope
+                while whole.parent is not None and whole.parent.entry is scope.entry:
+                    whole = whole.parent
+                whole.bind(Local(name, target.start_byte))
         self.assignments.append((capture, scope))
 
     def _narrow(self, capture: Capture, scope: Scope) -> None:

@@ -132,8 +132,7 @@ class Terms:
             case "name":
                 return self._name(capture, capture.node, variables=capture.role == "expr.name")
             case "path":
-                names = self._language.split(self._captures.text(capture.node))
-                return self._generic(self.path(names, self._entry(capture)), capture)
+                return self._generic(self._qualified(capture), capture)
             case "member":
                 return self._member(capture)
             case "call" | "new":
@@ -173,6 +172,17 @@ class Terms:
                 return self.add("literal", self.add("builtin", text=role), text)
         return UNKNOWN
 
+    def _qualified(self, capture: Capture) -> int:
+        scope = self._nesting.scope_of[capture.node.id]
+        names = self._language.split(self._captures.text(capture.node))
+        local = scope.find(names[0], capture.node.start_byte, variables=False) if names else None
+        if local is None:
+            return self.path(names, scope.entry)
+        term = self.of_local(local)
+        for name in names[1:]:
+            term = self.add("member", term, name)
+        return term
+
     def _entry(self, capture: Capture) -> Entry:
         return self._nesting.scope_of[capture.node.id].entry
 
@@ -181,7 +191,7 @@ class Terms:
 
     def _name(self, capture: Capture, node: Node, *, variables: bool) -> int:
         scope = self._nesting.scope_of[capture.node.id]
-        name = self._captures.text(node)
+        name = self._captures.text(node) + "!" * ("macro" in capture.marks)
         if local := scope.find(name, node.start_byte, variables=variables):
             return self.of_local(local)
         return self.add("name", self.position(scope.entry), name)
@@ -193,6 +203,9 @@ class Terms:
             owner = self._this("super" if "super" in capture.marks else "self", capture)
         else:
             owner = self.of(holder)
+            spelled = self._captures.terms.get(holder.id)
+            if spelled and spelled.role.startswith("type.") and spelled.role != "type.self":
+                owner = self.wrap("static", owner)
         if "super" in capture.marks and "name" not in capture.parts:
             outward = self._entry(capture).outward()
             name = next((e.key for e in outward if e.kind == "function" and e.key), "")
@@ -200,7 +213,7 @@ class Terms:
             name = self._captures.text(capture.part("name") or capture.node)
         if "operator" in capture.marks:
             return self.wrap("member", owner, self._language.operator(name))
-        return self.add("member", owner, name)
+        return self.add("member", owner, self._language.key(name))
 
     def _call(self, capture: Capture) -> int:
         operation: Operation = "call"

@@ -8,7 +8,7 @@
 (interface_declaration) @define.interface
 (interface_declaration (extends_type_clause (_) @base)) @define.interface
 (enum_declaration) @define.class
-(enum_body (property_identifier) @name @define.variable @mark.variant @mark.static)
+(enum_body (property_identifier) @name @define.variable) @mark.variant @mark.static
 (enum_assignment) @define.variable @mark.variant @mark.static
 (type_alias_declaration value: (_) @type) @define.alias @mark.structural
 (object_type) @define.object
