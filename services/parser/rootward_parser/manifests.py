@@ -146,7 +146,7 @@ def module_of(path: str, text: str) -> Module | None:
         folder, _, name = path.rpartition("/")
         fallback = name.removesuffix(".csproj") if name.endswith(".csproj") else folder or "root"
         names = [module.name or fallback.rpartition("/")[2], *sorted(set(module.dependencies))]
-        names = [name.strip()[:200].encode(errors="replace").decode() for name in names]
+        names = ["".join(filter(str.isprintable, name.strip()[:200])) for name in names]
     except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
         return None
-    return Module(names[0], list(filter(None, names[1:])))
+    return Module(names[0], list(filter(None, names[1:]))) if names[0] else None

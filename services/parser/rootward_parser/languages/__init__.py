@@ -29,7 +29,7 @@ _BY_SUFFIX = {suffix: name for name, suffixes in MODULES.items() for suffix in s
 
 def suffix_of(path: str) -> str:
     """The suffix that chooses a file's language, or nothing if it is in none."""
-    suffix = path[path.rfind(".") :]
+    suffix = path[path.rfind(".") :].lower()
     return suffix if suffix in _BY_SUFFIX else ""
 
 
