@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from functools import lru_cache
 from typing import Final
 
 _TEST_PATH = re.compile(
@@ -21,5 +22,6 @@ COMMON_METHODS: Final = frozenset(
 """Names so common in the standard library that they say nothing about a receiver."""
 
 
+@lru_cache(maxsize=4096)
 def is_test(path: str) -> bool:
     return _TEST_PATH.search(path) is not None

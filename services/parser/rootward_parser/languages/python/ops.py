@@ -103,6 +103,8 @@ class Scope(Struct, array_like=True, gc=False, omit_defaults=True):
     decorated: int = UNKNOWN
     """The outermost decoration, in the parent's `ops`."""
     is_context_manager: bool = False
+    is_empty: bool = False
+    """The body is only a docstring, `pass` or `...`."""
     bases: list[int] = field(default_factory=list)
     metaclass: int = UNKNOWN
     type_parameters: list[str] = field(default_factory=list)

@@ -14,6 +14,7 @@ from rootward_parser.languages.python.records import Binding, Slice
 _LARGEST_VALUE = 200
 _LARGEST_CALL = 40
 _MOST_STORES = 64
+_MENTIONS = frozenset({ops.GLOBAL, ops.USE, ops.ATTRIBUTE})
 
 
 def publish(path: str, facts: FileFacts) -> dict[str, bytes]:
@@ -79,6 +80,9 @@ class _Publisher:
         folder, _, file = self.path.rpartition("/")
         if file.startswith("__init__."):
             yield records.PACKAGE + folder.rpartition("/")[2], None
+            yield f"{records.MODULE}{folder}", None
+        else:
+            yield records.MODULE + self.path.rpartition(".")[0], None
         if self.body.stars or self.body.exported is not None:
             yield records.EXPORTS + self.path, records.Exports(self.body.stars, self.body.exported)
         tables: defaultdict[str, dict[str, list[Binding]]] = defaultdict(dict)
@@ -141,17 +145,20 @@ class _Publisher:
 
     def _function(self, scope: Scope) -> Iterator[tuple[str, object]]:
         identifier = f"{self.path}::{scope.id}"
-        is_case = self.is_test and bare_name(scope.id).startswith("test")
+        name = bare_name(scope.id)
+        is_case = self.is_test and name.startswith("test")
         if not is_case or len(scope.parameters) > 1:
             has_result_hint = scope.hints and scope.hints[-1] >= 0
             record = records.Function(
                 scope.role,
                 scope.parent,
-                scope.parameters,
+                tuple(scope.parameters),
                 [_optional(scope, hint) for hint in scope.hints] if has_result_hint else [],
                 _optional(self.scopes[scope.parent], scope.decorated),
                 bool(scope.yields),
                 scope.is_context_manager,
+                scope.is_empty,
+                scope.role != ops.IS_FUNCTION and any(op.text == name for op in scope.ops),
             )
             yield records.FUNCTION + identifier, record
         if results := dict.fromkeys(i for i in scope.yields or scope.returns if i >= 0):
@@ -162,14 +169,20 @@ class _Publisher:
         for index, op in enumerate(scope.ops):
             if op.kind in (ops.CALL, ops.DECORATE):
                 if len(op.inputs) > 1 and max(op.inputs[1:]) >= 0:
-                    for name in self._callee_names(scope, op.inputs[0]):
-                        self.lists[records.CALLS + name].append(cut(scope, index, _LARGEST_CALL))
+                    for key in self._call_keys(scope, op.inputs[0]):
+                        self.lists[key].append(cut(scope, index, _LARGEST_CALL))
             elif (
                 op.kind == ops.STORE
                 and min(op.inputs) >= 0
                 and scope.ops[op.inputs[0]].kind not in (ops.SELF, ops.SELF_CLASS)
             ):
                 self.lists[records.STORES + op.text].append(cut(scope, index, _LARGEST_CALL))
+
+    def _call_keys(self, scope: Scope, callee: int) -> list[str]:
+        names = self._callee_names(scope, callee)
+        if not names and callee >= 0 and scope.ops[callee].kind not in _MENTIONS:
+            return [records.INDIRECT_CALLS + self.path]
+        return [records.CALLS + name for name in names]
 
     def _callee_names(self, scope: Scope, callee: int) -> list[str]:
         name = self._name(scope, callee)

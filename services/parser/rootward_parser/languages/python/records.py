@@ -7,6 +7,7 @@ from msgspec import Struct
 from rootward_parser.languages.python.ops import IS_FUNCTION, IS_PROPERTY, Op
 
 # The keys' prefixes, with what follows them and what is stored.
+MODULE: Final = "py:o:"  # a module's path without its suffix or `/__init__`: nothing
 PACKAGE: Final = "py:p:"  # a package's own name: nothing
 NAMES: Final = "py:n:"  # `names_key`: bindings by name
 EXPORTS: Final = "py:e:"  # a path: Exports
@@ -18,6 +19,7 @@ SUBCLASSES: Final = "py:s:"  # a base's bare name, after the path in tests: defi
 METHODS: Final = "py:m:"  # a method's name: the classes that define it
 PROTOCOLS: Final = "py:i"  # nothing: the protocols, each with the first of its methods
 CALLS: Final = "py:a:"  # a callee's bare name: a slice for each call
+INDIRECT_CALLS: Final = "py:x:"  # a path: a slice for each call of a computed function there
 STORES: Final = "py:w:"  # an attribute's name: a slice for each assignment from outside its class
 
 
@@ -52,12 +54,15 @@ class Class(Struct, array_like=True, gc=False):
 class Function(Struct, array_like=True, gc=False):
     role: int
     parent: str
-    parameters: list[str]
+    parameters: tuple[str, ...]
     hints: list[Slice | None]
     """One for each parameter, then one for the result. Empty if the result has none."""
     decorated: Slice | None
     is_generator: bool
     is_context_manager: bool
+    is_empty: bool
+    extends: bool
+    """Whether it mentions a method of its own name, as in calling the one that it overrides."""
 
 
 class Result(Struct, array_like=True, gc=False):

@@ -1,9 +1,12 @@
 """Which argument of a call goes to which parameter."""
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 
-def receivers(parameters: Sequence[str], is_bound: bool, labels: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=4096)
+def receivers(
+    parameters: tuple[str, ...], is_bound: bool, labels: tuple[str, ...]
+) -> tuple[str, ...]:
     """For each argument, its parameter as written (with any stars), or "" if that is not known."""
     positional: list[str] = []
     rest = keywords = ""
@@ -31,4 +34,4 @@ def receivers(parameters: Sequence[str], is_bound: bool, labels: Sequence[str]) 
         else:
             found.append(positional[position] if position < len(positional) else rest)
             position += 1
-    return found
+    return tuple(found)

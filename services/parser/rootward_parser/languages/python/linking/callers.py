@@ -27,9 +27,9 @@ class Site(NamedTuple):
     """Whether each is bound to a receiver. `None` for a method of an unknown object."""
 
 
-def sites_of(inference: Inference, name: str) -> tuple[Site, ...]:
+def sites_of(inference: Inference, key: str) -> tuple[Site, ...]:
     found = []
-    for path, code in inference.catalog.sites(records.CALLS + name, _MOST_FILES)[:_MOST_SITES]:
+    for path, code in inference.catalog.sites(key, _MOST_FILES)[:_MOST_SITES]:
         frame = inference.frame(path, code)
         index = code.ops[0].inputs[0]
         callee = code.ops[index]
@@ -46,21 +46,38 @@ def passed_to(inference: Inference, parameter: str) -> Value:
     if record is None or is_test(path_of(function)):
         return ()
     found: list[Atom] = []
-    for called in _names_called_by(inference, function, record):
-        for site in inference.sites(called):
-            if site.callees is not None:
-                is_bound = site.callees.get(function)
-            else:
-                is_method = record.role != ops.IS_FUNCTION and called not in COMMON_METHODS
-                is_bound = True if is_method and function.endswith(f".{called}") else None
-            if is_bound is None:
-                continue
-            call = site.code.ops[0]
-            names = receivers(record.parameters, is_bound, call.labels)
-            for index, label, receiver in zip(call.inputs[1:], call.labels, names, strict=True):
-                if receiver == name and index >= 0 and "*" not in label:
-                    found += inference.frame(site.path, site.code).concrete(index)
+    for site, is_bound in _calls_of(inference, function, record):
+        call = site.code.ops[0]
+        names = receivers(record.parameters, is_bound, call.labels)
+        for index, label, receiver in zip(call.inputs[1:], call.labels, names, strict=True):
+            if receiver == name and index >= 0 and "*" not in label:
+                found += inference.frame(site.path, site.code).concrete(index)
     return union(map(_detached, found))
+
+
+def _calls_of(inference: Inference, function: str, record: Function) -> list[tuple[Site, bool]]:
+    """Each with whether it passes a receiver."""
+    found = []
+    for name in _names_called_by(inference, function, record):
+        is_telling = record.role != ops.IS_FUNCTION and name not in COMMON_METHODS
+        for site in inference.sites(records.CALLS + name):
+            if site.callees is None:
+                if is_telling and function.endswith(f".{name}"):
+                    found.append((site, True))
+            elif function in site.callees:
+                found.append((site, site.callees[function]))
+    if found or function.endswith("__"):
+        return found
+    # What nothing calls by name may be a callback, or picked by `getattr` in a base class.
+    owners = [function]
+    if record.role != ops.IS_FUNCTION:
+        owners += inference.classes.mro(f"{path_of(function)}::{record.parent}")
+    return [
+        (site, site.callees[function])
+        for path in dict.fromkeys(map(path_of, owners))
+        for site in inference.sites(records.INDIRECT_CALLS + path)
+        if site.callees and function in site.callees
+    ]
 
 
 def _detached(atom: Atom) -> Atom:

@@ -1,20 +1,21 @@
 """The edges that one scope's operations give rise to."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from rootward.v1 import common_pb2 as api
 from rootward_parser.facts import EXTERNAL, Link, symbol_id
 from rootward_parser.languages.python import ops
+from rootward_parser.languages.python.conventions import is_test
 from rootward_parser.languages.python.linking import library, values
 from rootward_parser.languages.python.linking.flows import flows
 from rootward_parser.languages.python.linking.frame import Frame
-from rootward_parser.languages.python.linking.inference import Inference
-from rootward_parser.languages.python.linking.shapes import methods_by_shape
+from rootward_parser.languages.python.linking.inference import FileInference
+from rootward_parser.languages.python.linking.likelihood import likely
 from rootward_parser.languages.python.linking.values import CLASSES, Atom, Value
 from rootward_parser.languages.python.ops import Op, Scope
 
 _CALLS, _FLOWS, _READS = api.EDGE_KIND_CALLS, api.EDGE_KIND_FLOWS, api.EDGE_KIND_READS
+_INSTANTIATES = api.EDGE_KIND_INSTANTIATES
 _EXACT, _INFERRED, _GUESS = api.CONFIDENCE_EXACT, api.CONFIDENCE_INFERRED, api.CONFIDENCE_GUESS
 _MOST_TARGETS_WITH_FLOWS = 6
 _STATIC_OWNERS = frozenset({values.MODULE, values.CLASS})
@@ -25,20 +26,31 @@ _SYMBOLS = frozenset({values.CLASS, values.FUNCTION, values.VARIABLE})
 class ScopeEdges:
     """A call that is written out has an edge for each line. Others have one, at the first."""
 
-    def __init__(self, inference: Inference, path: str, scope: Scope) -> None:
+    def __init__(
+        self,
+        inference: FileInference,
+        path: str,
+        scope: Scope,
+        named_in_file: Callable[[], set[str]],
+    ) -> None:
         self._inference = inference
         self._path = path
         self._source = symbol_id(path, scope.id)
+        self._named_in_file = named_in_file
+        self._scope = scope
         self._ops = scope.ops
         self._frame = Frame(inference, path, scope.id, scope.ops)
         self._links: dict[tuple[int, str, int], Link] = {}
         self._mentioned: dict[str, tuple[int, api.Confidence.ValueType]] = {}
         self._linked: set[str] = set()
+        self._unresolved: list[int] = []
 
     def links(self, bases: Value) -> list[Link]:
         for index, op in enumerate(self._ops):
             if rule := _RULES.get(op.kind):
                 rule(self, op, index)
+        if self._unresolved:
+            self._by_shape()
         self._linked.update(base.id for base in bases)
         for target, (line, confidence) in self._mentioned.items():
             if target not in self._linked and target != self._source:
@@ -56,6 +68,8 @@ class ScopeEdges:
             self._links[kind, target, 0] = Link(kind, self._source, target, line, confidence)
 
     def _run(self, functions: Value, line: int) -> None:
+        if len(functions) > 1:
+            functions = self._likely(functions, line)
         for function in functions:
             if function.id not in self._linked:
                 self._linked.add(function.id)
@@ -65,10 +79,21 @@ class ScopeEdges:
 
     def _run_wrappers(self, function: Atom, line: int) -> None:
         if wrappers := self._inference.wrappers(function.id):
-            for wrapper in self._inference.functions(wrappers):
-                if wrapper.id not in self._linked:
-                    self._linked.add(wrapper.id)
-                    self._add(_CALLS, wrapper.id, line, _INFERRED)
+            run = self._inference.functions(wrappers)
+            # A wrapper holds the bare function.
+            if all(wrapper.id != self._source for wrapper in run):
+                for wrapper in run:
+                    if wrapper.id not in self._linked:
+                        self._linked.add(wrapper.id)
+                        self._add(_CALLS, wrapper.id, line, _INFERRED)
+
+    def _likely(self, functions: Value, line: int) -> Value:
+        kept = likely(self._inference, self._scope, functions, self._named_in_file)
+        if not is_test(self._path):
+            for function in functions:
+                if function not in kept and function.id not in self._linked:
+                    self._add(_CALLS, function.id, line, _GUESS)
+        return kept
 
     def _certainty(self, index: int) -> api.Confidence.ValueType:
         """Exact if scopes and imports alone decide what the operation names."""
@@ -99,51 +124,60 @@ class ScopeEdges:
                     self._run(self._inference.accessors(atom, "get"), op.line)
             elif kind in _SYMBOLS and atom.id not in self._mentioned:
                 self._mentioned[atom.id] = op.line, self._certainty(index)
-        if not meaning and op.kind == ops.ATTRIBUTE:
-            self._by_shape(op, index)
+        if (
+            not meaning
+            and op.kind == ops.ATTRIBUTE
+            and not self._frame.concrete(op.inputs[0])
+            and self._inference.is_method_name(op.text)
+        ):
+            self._unresolved.append(index)
 
-    @cached_property
-    def _attributes_used(self) -> dict[int, list[str]]:
+    def _by_shape(self) -> None:
         used: dict[int, list[str]] = {}
+        calls: dict[int, Op] = {}
         for op in self._ops:
             if op.kind == ops.ATTRIBUTE and not op.text.startswith("__"):
                 used.setdefault(op.inputs[0], []).append(op.text)
-        return used
-
-    @cached_property
-    def _callees(self) -> set[int]:
-        return {op.inputs[0] for op in self._ops if op.kind == ops.CALL}
-
-    def _by_shape(self, op: Op, index: int) -> None:
-        owner = op.inputs[0]
-        if owner not in self._attributes_used or self._frame.concrete(owner):
-            return
-        used, is_called = self._attributes_used[owner], index in self._callees
-        if len(used) == 1 and not is_called:
-            return
-        found, is_supported = methods_by_shape(self._inference, op.text, used)
-        wanted = values.FUNCTION if is_called else values.PROPERTY
-        found = tuple(atom for atom in found if atom.kind == wanted)
-        if is_supported:
-            self._run(found, op.line)
-        elif is_called:
-            for function in found:
-                self._add(_CALLS, function.id, op.line, _GUESS)
+            elif op.kind == ops.CALL:
+                calls.setdefault(op.inputs[0], op)
+        for index in self._unresolved:
+            op, call = self._ops[index], calls.get(index)
+            names = tuple(used[op.inputs[0]])
+            if call is None and len(names) == 1:
+                continue
+            keywords = tuple(label for label in call.labels if label.isidentifier()) if call else ()
+            found, is_supported = self._inference.by_shape(op.text, names, keywords)
+            wanted = values.FUNCTION if call else values.PROPERTY
+            found = tuple(atom for atom in found if atom.kind == wanted)
+            if is_supported:
+                self._run(found, op.line)
+                if call and found:
+                    self._flow(call, found[0], _INFERRED)
+            elif call:
+                for function in found:
+                    self._add(_CALLS, function.id, op.line, _GUESS)
 
     def _call(self, op: Op, index: int) -> None:
-        callee = self._frame.concrete(op.inputs[0])
+        called = op.inputs[0]
+        callee = self._frame.concrete(called)
         if not callee or (len(callee) == 1 and callee[0].kind == values.EXTERNAL):
-            self._library_call(op, callee[0].id if callee else "")
+            if op.labels and called >= 0:
+                self._library_call(op, callee[0].id if callee else "")
             return
         functions = self._inference.functions(callee)
-        is_named = len(callee) == 1 or all(atom.is_alternative for atom in callee[1:])
-        certainty = self._certainty(op.inputs[0]) if is_named else _INFERRED
-        if certainty == _EXACT and self._frame.meaning(op.inputs[0])[:1] != callee[:1]:
+        if len(functions) > 1:
+            functions = self._likely(functions, op.line)
+        certainty = self._certainty(called)
+        if certainty == _EXACT and (
+            self._frame.meaning(called)[:1] != callee[:1]
+            or (len(callee) > 1 and not callee[1].is_alternative)
+        ):
             certainty = _INFERRED
         for atom in callee:
             if atom.kind in CLASSES:
                 self._linked.add(atom.id)
-                self._add(api.EDGE_KIND_INSTANTIATES, atom.id, op.line, certainty)
+                self._add(_INSTANTIATES, atom.id, op.line, certainty)
+        has_flows = op.kind == ops.CALL and bool(op.labels)
         for function in functions:
             if function.is_alternative and function.id in self._linked:
                 continue
@@ -152,14 +186,13 @@ class ScopeEdges:
             link = Link(_CALLS, self._source, function.id, op.line, confidence)
             self._links[_CALLS, function.id, op.line] = link
             self._run_wrappers(function, op.line)
-            is_one_of_many = (
-                len(functions) > _MOST_TARGETS_WITH_FLOWS and function is not functions[0]
-            )
-            if op.kind == ops.CALL and op.labels and not is_one_of_many:
+            if has_flows:
                 self._flow(op, function, confidence)
+                has_flows = len(functions) <= _MOST_TARGETS_WITH_FLOWS
 
     def _flow(self, call: Op, function: Atom, confidence: api.Confidence.ValueType) -> None:
-        if passed := flows(self._frame, call, function):
+        record = self._inference.function(function.id)
+        if record and (passed := flows(self._frame, call, record, bool(function.parts))):
             key = _FLOWS, function.id, call.line
             if earlier := self._links.get(key):
                 passed = tuple(dict.fromkeys(earlier.flows + passed))
@@ -168,14 +201,12 @@ class ScopeEdges:
             )
 
     def _library_call(self, op: Op, name: str) -> None:
-        if len(op.inputs) < 2 or op.inputs[0] < 0:
-            return
         inference, concrete = self._inference, self._frame.concrete
         if name in library.SPECIAL_METHODS:
             self._run(
                 inference.special(concrete(op.inputs[1]), library.SPECIAL_METHODS[name]), op.line
             )
-        if name in library.ITERATING or name == "builtins.next":
+        if name in library.ITERATING:
             self._run(inference.iteration(concrete(op.inputs[1])), op.line)
         if (name.rpartition(".")[2] or self._ops[op.inputs[0]].text) in library.CALLING_BACK:
             for argument in op.inputs[1:]:
@@ -215,9 +246,7 @@ class ScopeEdges:
         for raised in self._frame.concrete(op.inputs[0]):
             if raised.kind in CLASSES:
                 self._linked.add(raised.id)
-                self._add(
-                    api.EDGE_KIND_INSTANTIATES, raised.id, op.line, self._certainty(op.inputs[0])
-                )
+                self._add(_INSTANTIATES, raised.id, op.line, self._certainty(op.inputs[0]))
                 self._run(self._inference.members.constructors(raised), op.line)
 
     def _store(self, op: Op, index: int) -> None:

@@ -3,11 +3,12 @@
 from rootward.v1.common_pb2 import Origin
 from rootward_parser.facts import Passed
 from rootward_parser.languages.python import ops
+from rootward_parser.languages.python.conventions import is_test
 from rootward_parser.languages.python.linking import values
 from rootward_parser.languages.python.linking.arguments import receivers
 from rootward_parser.languages.python.linking.frame import Frame
-from rootward_parser.languages.python.linking.values import Atom
 from rootward_parser.languages.python.ops import Op
+from rootward_parser.languages.python.records import Function
 
 _Source = tuple[Origin.ValueType, str]
 
@@ -29,33 +30,34 @@ _PASSED_THROUGH = {
 _MENTIONS = frozenset({ops.GLOBAL, ops.USE, ops.ATTRIBUTE})
 
 
-def flows(frame: Frame, call: Op, function: Atom) -> tuple[Passed, ...]:
-    record = frame.inference.catalog.function(function.id)
-    if record is None:
-        return ()
-    names = receivers(record.parameters, bool(function.parts), call.labels)
-    found = [
-        Passed(name.lstrip("*"), origin, value)
-        for name, index, source in zip(names, call.inputs[1:], call.sources, strict=True)
-        if name
-        for origin, value in _sources(frame, index, source)
-    ]
-    return tuple(dict.fromkeys(found))
+def flows(frame: Frame, call: Op, function: Function, is_bound: bool) -> tuple[Passed, ...]:
+    """A test's literals and expressions are left out: its sample data would swamp the rest."""
+    names = receivers(function.parameters, is_bound, call.labels)
+    in_test = is_test(frame.path)
+    found = {}
+    for name, index, source in zip(names, call.inputs[1:], call.sources, strict=True):
+        if not name or (in_test and index < 0):
+            continue
+        for origin, value in _sources(frame, index):
+            if not value:
+                if in_test:
+                    continue
+                value = source.partition(b"\n")[0].decode(errors="ignore").rstrip()
+            found[Passed(name.lstrip("*"), origin, value)] = None
+    return tuple(found)
 
 
-def _sources(frame: Frame, index: int, source: bytes) -> list[_Source]:
-    text = source.partition(b"\n")[0].decode(errors="ignore").rstrip()
-    if index < 0:
-        return [(_LITERAL if index == ops.LITERAL else _EXPRESSION, text)]
+def _sources(frame: Frame, index: int) -> list[_Source]:
+    """A literal or an expression has no value here: its source text describes it."""
     found: list[_Source] = []
     reached = [index]
     for at in reached:
         if at < 0:
-            found.append((_LITERAL if at == ops.LITERAL else _EXPRESSION, text))
+            found.append((_LITERAL if at == ops.LITERAL else _EXPRESSION, ""))
         elif (op := frame.ops[at]).kind in _PASSED_THROUGH:
             reached += [i for i in op.inputs[_PASSED_THROUGH[op.kind]] if i not in reached]
         else:
-            found += _source(frame, op, at) or [(_EXPRESSION, text)]
+            found += _source(frame, op, at) or [(_EXPRESSION, "")]
         if len(found) >= _MOST_SOURCES:
             break
     return found[:_MOST_SOURCES]

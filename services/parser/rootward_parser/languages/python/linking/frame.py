@@ -21,14 +21,16 @@ from rootward_parser.languages.python.linking.values import (
 from rootward_parser.languages.python.ops import Op
 
 if TYPE_CHECKING:
-    from rootward_parser.languages.python.linking.inference import Inference
+    from rootward_parser.languages.python.linking.inference import FileInference, Inference
 
 _DEEPEST = 18
 _TYPES = CLASSES | {values.HINT, values.EXTERNAL}
 
 
 class Frame:
-    def __init__(self, inference: Inference, path: str, scope: str, code: list[Op]) -> None:
+    def __init__(
+        self, inference: Inference | FileInference, path: str, scope: str, code: list[Op]
+    ) -> None:
         self.inference = inference
         self.path = path
         self.scope = scope
@@ -44,7 +46,10 @@ class Frame:
         if found is None:
             op = self.ops[index]
             if op.kind == ops.ATTRIBUTE:
-                found = self.inference.attribute(self.concrete(op.inputs[0]), op.text)
+                owners = self.concrete(op.inputs[0])
+                found = self.inference.attribute(owners, op.text) if owners else ()
+            elif op.kind == ops.GLOBAL:
+                found = self.inference.in_file(self.path, op.text)
             elif op.kind in (ops.USE, ops.JOIN):
                 found = union(a for inner in op.inputs if inner >= 0 for a in self.meaning(inner))
             else:
@@ -72,9 +77,9 @@ class Frame:
         """With parameters replaced by what any caller passes."""
         found = self._concrete.get(index)
         if found is None:
-            found = self.inference.concrete(self.value(index))
+            found = self.value(index)
             if found:
-                self._concrete[index] = found
+                found = self._concrete[index] = self.inference.concrete(found)
         return found
 
     def declared(self, index: int) -> Value:
@@ -85,8 +90,9 @@ class Frame:
         """The methods that an operator may run."""
         first = self.concrete(op.inputs[0])
         if len(op.inputs) == 1:
-            return self.inference.special(first, op.text)
-        return self.inference.binary(first, self.concrete(op.inputs[1]), op.text)
+            return self.inference.special(first, op.text) if first else ()
+        second = self.concrete(op.inputs[1])
+        return self.inference.binary(first, second, op.text) if first or second else ()
 
 
 class Call:
@@ -137,8 +143,11 @@ def _named(frame: Frame, op: Op, index: int) -> Value:
 
 
 def _attribute(frame: Frame, op: Op, index: int) -> Value:
-    found = frame.inference.evaluated(frame.meaning(index))
-    return found or frame.inference.assigned_from_outside(frame.concrete(op.inputs[0]), op.text)
+    meaning = frame.meaning(index)
+    if meaning and (found := frame.inference.evaluated(meaning)):
+        return found
+    owners = frame.concrete(op.inputs[0])
+    return frame.inference.assigned_from_outside(owners, op.text) if owners else ()
 
 
 def _parameter(frame: Frame, op: Op, index: int) -> Value:
@@ -171,7 +180,8 @@ def _type_variable(frame: Frame, op: Op, index: int) -> Value:
 def _call(frame: Frame, op: Op, index: int) -> Value:
     callee = op.inputs[0]
     call = Call(frame, op)
-    found = frame.inference.call(frame.concrete(callee), call)
+    functions = frame.concrete(callee)
+    found = frame.inference.call(functions, call) if functions else ()
     if callee >= 0 and (method := frame.ops[callee]).kind == ops.ATTRIBUTE:
         owners = frame.concrete(method.inputs[0])
         if method.text == "__new__":
@@ -179,6 +189,8 @@ def _call(frame: Frame, op: Op, index: int) -> Value:
         for owner in owners:
             if owner.kind in CONTAINERS:
                 found = union(found + library.container_method(owner, method.text, call))
+            elif owner.kind == values.PATTERN and method.text in ("lower", "replace"):
+                found += (owner,)
     return found
 
 

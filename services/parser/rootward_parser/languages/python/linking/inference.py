@@ -1,5 +1,7 @@
 """Follows values across functions and files."""
 
+from functools import cache
+
 from msgspec.structs import replace
 
 from rootward_parser.language import Project
@@ -12,6 +14,7 @@ from rootward_parser.languages.python.linking.frame import Call, Frame
 from rootward_parser.languages.python.linking.members import Members
 from rootward_parser.languages.python.linking.memo import Memo
 from rootward_parser.languages.python.linking.names import Names
+from rootward_parser.languages.python.linking.shapes import Shapes
 from rootward_parser.languages.python.linking.values import (
     CLASSES,
     CONTAINERS,
@@ -25,7 +28,7 @@ from rootward_parser.languages.python.linking.values import (
 from rootward_parser.languages.python.records import Slice
 
 # Following a variable or a result costs 1, and looking for what callers pass costs more.
-_FUEL = 8
+_FUEL = 6
 _CALLERS_COST = 2
 _MOST_RESULTS_FOLLOWED = 12
 _FALLBACKS = {"bool": "len", "str": "repr", "format": "str", "ne": "eq", "contains": "iter"}
@@ -38,6 +41,8 @@ class Inference:
         self.names = Names(project, self.catalog)
         self.classes = Classes(project, self.catalog, self.names)
         self.members = Members(project, self.catalog, self.names, self.classes)
+        self.shapes = Shapes(project, self.catalog, self.classes, self.members)
+        self.in_file = self.names.in_file
         self._ask = Memo(project, _FUEL).ask
 
     def frame(self, path: str, code: Slice) -> Frame:
@@ -73,7 +78,8 @@ class Inference:
             # A decorator may have turned a function into an object, as a command's does.
             for actual in self.wrappers(owner.id) if owner.kind == values.FUNCTION else (owner,):
                 found += self.members.of(actual, name)
-        return union(found)
+        # `__getattr__` answers to any name, so it says nothing for the class that has it.
+        return union([atom for atom in found if not atom.id.endswith(".__getattr__")] or found)
 
     def evaluated(self, meaning: Value) -> Value:
         """With variables and properties replaced by their values."""
@@ -155,7 +161,7 @@ class Inference:
                 name: str | None = method
                 while name is not None:
                     members = self.members.of(owner, f"__{name}__")
-                    found += [a for a in self.evaluated(members) if a.kind == values.FUNCTION]
+                    found += self._methods_among(members)
                     is_defined = bool(members) and not members[0].is_alternative
                     name = None if is_defined else _FALLBACKS.get(name)
         return tuple(found)
@@ -186,8 +192,13 @@ class Inference:
                 found += values.items_of(atom)
         return union(found)
 
-    def sites(self, name: str) -> tuple[callers.Site, ...]:
-        return self._ask(self._sites, name, cost=0)
+    def sites(self, key: str) -> tuple[callers.Site, ...]:
+        return self._ask(self._sites, key, cost=0)
+
+    def _methods_among(self, members: Value) -> list[Atom]:
+        """With aliases such as `__radd__ = __add__` followed, in the class itself."""
+        direct = tuple(m for m in members if m.kind == values.FUNCTION or not m.is_alternative)
+        return [atom for atom in self.evaluated(direct) if atom.kind == values.FUNCTION]
 
     def _result(self, function: Atom, call: Call | None) -> Value:
         return results.specialised(self, self._ask(self._returned, function.id), function, call)
@@ -230,8 +241,37 @@ class Inference:
     def _passed(self, parameter: str) -> Value:
         return callers.passed_to(self, parameter)
 
-    def _sites(self, name: str) -> tuple[callers.Site, ...]:
-        return callers.sites_of(self, name)
+    def _sites(self, key: str) -> tuple[callers.Site, ...]:
+        return callers.sites_of(self, key)
 
     def _stored(self, cls: str, name: str) -> Value:
         return callers.stored_in(self, cls, name)
+
+
+class FileInference:
+    """Repeats the answers that one file has had already, whose reads are on its record.
+
+    Work that is cached for all files must ask `Inference` itself, or it would lose those reads.
+    """
+
+    def __init__(self, inference: Inference) -> None:
+        self.shared = inference
+        self.call = inference.call
+        self.by_shape = cache(inference.shapes.methods)
+        self.is_method_name = cache(inference.shapes.is_method_name)
+        self.is_vague = inference.is_vague
+        self.accessors = cache(inference.accessors)
+        self.assigned_from_outside = cache(inference.assigned_from_outside)
+        self.attribute = cache(inference.attribute)
+        self.binary = cache(inference.binary)
+        self.concrete = cache(inference.concrete)
+        self.evaluated = cache(inference.evaluated)
+        self.function = cache(inference.catalog.function)
+        self.functions = cache(inference.functions)
+        self.in_file = cache(inference.in_file)
+        self.items = cache(inference.items)
+        self.iteration = cache(inference.iteration)
+        self.members = inference.members
+        self.names = inference.names
+        self.special = cache(inference.special)
+        self.wrappers = cache(inference.wrappers)

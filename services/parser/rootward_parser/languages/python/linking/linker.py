@@ -1,6 +1,6 @@
 """Python's side of the `Linker` seam."""
 
-from collections.abc import Iterator
+from functools import partial
 
 from rootward_parser.facts import EXTERNAL, FileFacts, Link
 from rootward_parser.language import Project
@@ -9,7 +9,7 @@ from rootward_parser.languages.python.linking import values
 from rootward_parser.languages.python.linking.edges import ScopeEdges
 from rootward_parser.languages.python.linking.frame import Frame
 from rootward_parser.languages.python.linking.hierarchy import class_links
-from rootward_parser.languages.python.linking.inference import Inference
+from rootward_parser.languages.python.linking.inference import FileInference, Inference
 from rootward_parser.languages.python.linking.values import Value
 from rootward_parser.languages.python.ops import Scope
 
@@ -20,21 +20,29 @@ _NAMED = (
 )
 
 
+def _attribute_names(scopes: dict[str, Scope]) -> set[str]:
+    return {op.text for scope in scopes.values() for op in scope.ops if op.kind == ops.ATTRIBUTE}
+
+
 class PythonLinker:
     def __init__(self, project: Project) -> None:
         self._inference = Inference(project)
         self._decoded: tuple[bytes, dict[str, Scope]] = b"", {}
 
-    def link(self, path: str, facts: FileFacts) -> Iterator[Link]:
+    def link(self, path: str, facts: FileFacts) -> list[Link]:
+        links: list[Link] = []
         inference = self._inference
         scopes = self._scopes(facts)
+        view = FileInference(inference)
+        named = partial(_attribute_names, scopes)
         lines = {scope.id: scope.line for scope in scopes.values()}
         for scope in scopes.values():
             bases: Value = ()
             if scope.role == ops.IS_CLASS:
                 bases = inference.classes.bases(f"{path}::{scope.id}")
-                yield from class_links(inference, path, scope, lines)
-            yield from ScopeEdges(inference, path, scope).links(bases)
+                links += class_links(inference, path, scope, lines)
+            links += ScopeEdges(view, path, scope, named).links(bases)
+        return links
 
     def resolve(self, path: str, facts: FileFacts, scope: str, name: str) -> str | None:
         inference = self._inference

@@ -163,4 +163,4 @@ class Members:
 
     def _takes_class(self, function: str) -> bool:
         record = self._catalog.function(function)
-        return record is not None and record.parameters[:1] == ["cls"]
+        return record is not None and record.parameters[:1] == ("cls",)

@@ -7,8 +7,6 @@ from rootward_parser.language import Project
 from rootward_parser.languages.python import records
 from rootward_parser.languages.python.conventions import is_test
 
-_PACKAGE_FILES = ("/__init__.py", "/__init__.pyi")
-_MODULE_FILES = ("/__init__.py", ".py", "/__init__.pyi", ".pyi")
 _SOURCE_FOLDERS = ("", "src/")
 
 
@@ -89,11 +87,13 @@ class Modules:
         return None
 
     def _package(self, folder: str) -> str | None:
-        files = (folder + file[1:] for file in _PACKAGE_FILES)
-        return next(filter(self._project.has_file, files), None)
+        file = self._file(folder.rstrip("/"))
+        return file if file and _parent(file) == folder else None
 
     def _file(self, stem: str) -> str | None:
-        return next(filter(self._project.has_file, (stem + end for end in _MODULE_FILES)), None)
+        """A package comes before a module of its name, and source before a stub."""
+        files = [path for path, _ in self._project.lookup(records.MODULE + stem)]
+        return min(files, key=lambda file: (file.endswith(".pyi"), -len(file)), default=None)
 
     def _at(self, stem: str) -> str | None:
         return self._file(stem) or (stem + "/" if self._holds_code(stem) else None)

@@ -1,32 +1,67 @@
-"""Finds the class of an unknown object from the attributes that are used on it."""
+"""Finds the class of an unknown object from how it is used."""
 
+from rootward_parser.language import Project
 from rootward_parser.languages.python import records
 from rootward_parser.languages.python.conventions import COMMON_METHODS
 from rootward_parser.languages.python.linking import values
-from rootward_parser.languages.python.linking.inference import Inference
-from rootward_parser.languages.python.linking.values import Atom, Value
+from rootward_parser.languages.python.linking.catalog import Catalog
+from rootward_parser.languages.python.linking.classes import Classes
+from rootward_parser.languages.python.linking.members import Members
+from rootward_parser.languages.python.linking.values import Atom, Value, union
 
 _MOST_DEFINITIONS = 24
 _MOST_FAMILIES = 2
 
 
-def methods_by_shape(inference: Inference, name: str, used: list[str]) -> tuple[Value, bool]:
-    """The methods called `name` in classes that have all of `used`.
+class Shapes:
+    def __init__(
+        self, project: Project, catalog: Catalog, classes: Classes, members: Members
+    ) -> None:
+        self._project = project
+        self._catalog = catalog
+        self._classes = classes
+        self._members = members
 
-    Also whether more than the name speaks for them: one family of classes fits, and fits in
-    several attributes.
-    """
-    if name in COMMON_METHODS:
-        return (), False
-    classes = inference.classes
-    owners = inference.catalog.definitions(records.METHODS + name)
-    if len(owners) > _MOST_DEFINITIONS:
-        return (), False
-    fitting = [cls for cls in owners if classes.has_all(cls, used)]
-    families = [cls for cls in fitting if not any(c in fitting for c in classes.mro(cls)[1:])]
-    if len(families) > _MOST_FAMILIES:
-        return (), False
-    is_supported = len(families) == 1 and len(used) > 1
-    kind = values.SUBTYPE if is_supported else values.INSTANCE
-    found = inference.attribute(tuple(Atom(kind, cls) for cls in families), name)
-    return found, is_supported
+    def is_method_name(self, name: str) -> bool:
+        return bool(self._project.lookup(records.METHODS + name))
+
+    def methods(
+        self, name: str, used: tuple[str, ...], keywords: tuple[str, ...]
+    ) -> tuple[Value, bool]:
+        """The methods called `name` of the classes that have all the attributes in `used`.
+
+        Also whether more than the name speaks for them: only one family of classes fits, and it
+        fits in a further attribute or in the call's keywords.
+        """
+        if COMMON_METHODS.issuperset(used):
+            return (), False
+        key = "py:shape", name, used, keywords
+        return self._project.remember(key, lambda: self._methods(name, used, keywords))
+
+    def _methods(
+        self, name: str, used: tuple[str, ...], keywords: tuple[str, ...]
+    ) -> tuple[Value, bool]:
+        owners = self._catalog.definitions(records.METHODS + name)
+        if len(owners) > _MOST_DEFINITIONS:
+            return (), False
+        fitting = [cls for cls in owners if self._may_have(cls, used)]
+        families = [c for c in fitting if not any(a in fitting for a in self._classes.mro(c)[1:])]
+        if not families or len(families) > _MOST_FAMILIES:
+            return (), False
+        is_supported = len(families) == 1 and (
+            len(used) > 1 or self._takes(families[0], name, keywords)
+        )
+        kind = values.SUBTYPE if is_supported else values.INSTANCE
+        found = union(atom for cls in families for atom in self._members.of(Atom(kind, cls), name))
+        return found, is_supported
+
+    def _may_have(self, cls: str, used: tuple[str, ...]) -> bool:
+        return all(
+            self._classes.has_all(cls, [name]) or name in self._classes.replacements(cls)
+            for name in used
+        )
+
+    def _takes(self, cls: str, name: str, keywords: tuple[str, ...]) -> bool:
+        method = self._members.of(Atom(values.INSTANCE, cls), name)
+        record = self._catalog.function(method[0].id) if method and keywords else None
+        return record is not None and set(keywords) <= set(record.parameters)

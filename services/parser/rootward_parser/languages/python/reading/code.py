@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from rootward.v1.common_pb2 import SymbolKind
+from rootward.v1 import common_pb2 as api
 from rootward_parser.facts import Definition
 from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import UNKNOWN, Op, Scope
@@ -180,14 +180,14 @@ class Code:
         identifier = self.qualified(name)
         known = self.file.definitions.get(identifier)
         if known is not None:
-            return identifier if known.kind == SymbolKind.SYMBOL_KIND_VARIABLE else None
+            return identifier if known.kind == api.SYMBOL_KIND_VARIABLE else None
         start, end = statement.start_point, statement.end_point
         first = statement.start_byte
         opening = self.source[first : min(statement.end_byte, first + _LONGEST_VARIABLE_SIGNATURE)]
         self.file.definitions[identifier] = Definition(
             identifier,
             name,
-            SymbolKind.SYMBOL_KIND_VARIABLE,
+            api.SYMBOL_KIND_VARIABLE,
             self.scope.id,
             start[0] + 1,
             end[0] + 1,

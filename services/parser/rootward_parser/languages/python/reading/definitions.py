@@ -5,7 +5,7 @@ import re
 
 from tree_sitter import Node
 
-from rootward.v1.common_pb2 import SymbolKind
+from rootward.v1 import common_pb2 as api
 from rootward_parser.facts import Definition
 from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import UNKNOWN, Op, Scope
@@ -80,14 +80,14 @@ def _symbol(code: Code, identifier: str, name: str, outer: Node, node: Node) -> 
     parent = code.file.definitions.get(code.scope.id)
     if node.type == "class_definition":
         is_protocol = _PROTOCOL(signature)
-        kind = SymbolKind.SYMBOL_KIND_INTERFACE if is_protocol else SymbolKind.SYMBOL_KIND_CLASS
+        kind = api.SYMBOL_KIND_INTERFACE if is_protocol else api.SYMBOL_KIND_CLASS
         is_test = bool(_TEST_CASE(signature)) and not name.endswith("TestCase")
     elif code.scope.role == ops.IS_CLASS:
-        kind = SymbolKind.SYMBOL_KIND_METHOD
+        kind = api.SYMBOL_KIND_METHOD
         is_test = parent is not None and parent.is_test
     else:
-        kind, is_test = SymbolKind.SYMBOL_KIND_FUNCTION, False
-    start, end = outer.start_point, _last_token(node).end_point
+        kind, is_test = api.SYMBOL_KIND_FUNCTION, False
+    start, end = outer.start_point, _last_token(code.source, node).end_point
     return Definition(
         identifier,
         name,
@@ -103,17 +103,13 @@ def _symbol(code: Code, identifier: str, name: str, outer: Node, node: Node) -> 
     )
 
 
-def _last_token(node: Node) -> Node:
+def _last_token(source: bytes, node: Node) -> Node:
     """The grammar counts comments after a block's last statement as part of it; Python doesn't."""
-    while count := node.child_count:
-        last = node.child(count - 1)
-        while last is not None and last.type == "comment":
-            last = last.prev_sibling
-        if last is None or last.start_byte == last.end_byte:
-            break
-        node = last
-        if not node.type.endswith(("block", "_statement", "_clause", "_definition")):
-            break
+    end = node.end_byte
+    if source.find(b"#", source.rfind(b"\n", 0, end) + 1, end) < 0:
+        return node
+    while parts := [child for child in node.children if child.type != "comment"]:
+        node = parts[-1]
     return node
 
 

@@ -10,6 +10,7 @@ from rootward_parser.languages.python.reading.code import Code, File
 from rootward_parser.languages.python.reading.definitions import define, docstring, header
 from rootward_parser.languages.python.reading.statements import block, statement
 
+_INERT = frozenset({"string", "comment", "pass_statement", "ellipsis"})
 _STATIC = frozenset({ops.FUNCTION, ops.CLASS, ops.IMPORT, ops.SELF, ops.SELF_CLASS})
 
 
@@ -20,7 +21,9 @@ def extract(tree: Tree, source: bytes) -> FileFacts:
     # The list grows while it is read.
     for code, node in file.unread:
         header(code, node)
-        _read_body(code, node.child_by_field_name("body"))
+        inner = node.child_by_field_name("body")
+        code.scope.is_empty = inner is not None and _is_empty(inner)
+        _read_body(code, inner)
     codes = [module, *(code for code, _ in file.unread)]
     for code in codes:
         code.scope.names = {
@@ -36,6 +39,10 @@ def extract(tree: Tree, source: bytes) -> FileFacts:
     file.unread.clear()
     del module.module
     return facts
+
+
+def _is_empty(body: Node) -> bool:
+    return all(statement.type in _INERT for statement in body.named_children)
 
 
 def _read_body(code: Code, body: Node | None) -> None:

@@ -1,0 +1,60 @@
+"""Which of a call's possible targets are likely. The others count as guesses."""
+
+from collections.abc import Callable
+
+from rootward_parser.languages.python import ops
+from rootward_parser.languages.python.linking import values
+from rootward_parser.languages.python.linking.inference import FileInference
+from rootward_parser.languages.python.linking.values import Atom, Value
+from rootward_parser.languages.python.ops import Scope, bare_name
+
+_MOST_OVERRIDES = 10
+_LARGEST_TABLE = 40
+
+
+def likely(
+    inference: FileInference, caller: Scope, functions: Value, named_in_file: Callable[[], set[str]]
+) -> Value:
+    """`named_in_file` gives the attribute names that the calling file spells out."""
+    functions = tuple(
+        f for f in functions if not (f.is_alternative and _is_idle(inference, caller, f))
+    )
+    if len(functions) <= _MOST_OVERRIDES:
+        return functions
+    own = _dispatched_to(tuple(filter(_is_own_method, functions)), named_in_file)
+    direct = tuple(f for f in functions if not (f.is_alternative or _is_own_method(f)))
+    return own + direct if len({function.id for function in direct}) <= _LARGEST_TABLE else own
+
+
+def _is_own_method(function: Atom) -> bool:
+    return bool(function.parts) and function.parts[0][0].kind in (values.SELF, values.SELF_CLASS)
+
+
+def _is_idle(inference: FileInference, caller: Scope, override: Atom) -> bool:
+    """Whether an override only switches the method off, or its class never runs the caller."""
+    record = inference.function(override.id)
+    if record is None:
+        return False
+    if record.is_empty:
+        return True
+    if caller.role == ops.IS_FUNCTION or not _is_own_method(override):
+        return False
+    owner = override.id.rpartition(".")[0]
+    for instead in inference.attribute((Atom(values.INSTANCE, owner),), bare_name(caller.id)):
+        if instead.id.rpartition(".")[0] == owner and instead.id != override.id:
+            replacement = inference.function(instead.id)
+            return replacement is not None and not replacement.extends
+    return False
+
+
+def _dispatched_to(methods: Value, named_in_file: Callable[[], set[str]]) -> Value:
+    """A base class does call each subclass's hook, and a visitor each of its `visit_` methods.
+
+    But where most methods with a prefix are called by name, the prefix is only a custom, and
+    `getattr` is there for the others.
+    """
+    names = {bare_name(method.id) for method in methods}
+    unnamed = names - named_in_file() if len(names) > _MOST_OVERRIDES else names
+    if 2 * len(unnamed) >= len(names):
+        return methods
+    return tuple(method for method in methods if bare_name(method.id) in unnamed)
