@@ -2,17 +2,20 @@ import asyncio
 import json
 import threading
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import date
 from types import SimpleNamespace
 
 import pytest
 
+from rootward import usage
 from rootward.bus import key
 from rootward.errors import RootwardError
 from rootward.v1.common_pb2 import Usage
 from rootward.v1.inference_pb2 import SPEAKER_SYSTEM, SPEAKER_USER, ChatMessage, GetModelRequest
 from tests.doubles.model import Failure, Raw, Say, call, overflow
 from tests.inference.chatting import EDIT, chat, configured, counts, events, pieces
+
+DAY = date(2026, 3, 1)
 
 
 async def test_a_reply_streams_and_then_comes_whole(runtime, model):
@@ -45,18 +48,27 @@ async def test_a_broken_stream_voids_its_pieces_and_is_still_counted(runtime, mo
     assert streamed[-1].reply.usage.completion_tokens > 50
 
 
-async def test_usage_is_priced_and_added_to_the_tenants_stream(environment, model):
+async def test_usage_is_priced_and_added_to_the_tenants_stream(environment, model, monkeypatch):
+    monkeypatch.setattr(usage, "today", lambda: DAY)
     model.script(Say("Hi", usage=counts(1000, 100, prompt_tokens_details={"cached_tokens": 400})))
     prices = {"LLM_INPUT_PRICE": 2, "LLM_CACHED_PRICE": 0.5, "LLM_OUTPUT_PRICE": 10}
     async with configured(environment, **prices) as runtime:
-        days = {datetime.now(UTC).date().isoformat()}
         used = (await chat(runtime, tenant="acme")).usage
-        days.add(datetime.now(UTC).date().isoformat())
-        read = runtime.bus.streams.read
-        entries = [entry for day in days for entry in await read(key("acme", "usage", day))]
+        entries = await runtime.bus.streams.read(key("acme", "usage", "2026-03-01"))
     assert (used.prompt_tokens, used.completion_tokens, used.cached_tokens) == (1000, 100, 400)
     assert used.cost == pytest.approx((600 * 2 + 400 * 0.5 + 100 * 10) / 1e6)
     assert [Usage.FromString(entry.value) for entry in entries] == [used]
+
+
+async def test_a_tenant_over_its_limit_is_refused_before_the_call(environment, model, monkeypatch):
+    monkeypatch.setattr(usage, "today", lambda: DAY)
+    model.answer(Say("Hi", usage=counts(90, 10)))
+    async with configured(environment, LIMITS_TOKENS_PER_DAY=100) as runtime:
+        await chat(runtime, tenant="acme")
+        with pytest.raises(RootwardError) as raised:
+            await chat(runtime, tenant="acme")
+        await chat(runtime, tenant="other")
+    assert (raised.value.reason, len(model.requests)) == ("token_limit", 2)
 
 
 async def test_usage_is_estimated_where_the_server_gives_none(runtime, model):
@@ -92,7 +104,7 @@ async def test_an_overflow_teaches_a_window_that_was_assumed(runtime, model):
 async def test_the_reply_limit_leaves_room_for_the_prompt(runtime, model):
     model.window = 8000
     model.script("Fine")
-    await chat(runtime, "word " * 5000)
+    await chat(runtime, "word " * 4200)
     assert 512 <= model.requests[0]["max_tokens"] < 1000
 
 

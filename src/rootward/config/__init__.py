@@ -22,6 +22,7 @@ from rootward.config.serving import (
     ServerSettings,
     TelemetrySettings,
 )
+from rootward.config.weaviate import WeaviateSettings
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -34,6 +35,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     enrich: EnrichSettings = field(default_factory=EnrichSettings)
     index: IndexSettings = IndexSettings()
     graph: GraphSettings = GraphSettings()
+    weaviate: WeaviateSettings = WeaviateSettings()
     agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
     server: ServerSettings = ServerSettings()

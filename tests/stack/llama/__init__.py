@@ -1,12 +1,12 @@
 """Real models on loopback, as tests/stack/install/llama.sh installs them."""
 
-import socket
-import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
+
+from tests.processes import Process, free_port
 
 STACK = Path(__file__).parents[3] / ".stack"
 MINILM = STACK / "minilm"
@@ -16,9 +16,7 @@ WINDOW = 8192
 @contextmanager
 def llama_server(log):
     """The URL of llama.cpp serving SmolLM2, one request at a time."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [
         *(STACK / "llama/bin/llama-server", "--model", STACK / "smollm2.gguf"),
         *("--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui"),
@@ -26,19 +24,8 @@ def llama_server(log):
         # Threads that share busy cores spin, and are slower than one.
         *("--ctx-size", WINDOW, "--parallel", 1, "--threads", 1, "--seed", 1),
     ]
-    with log.open("w") as output:
-        server = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output)
-    try:
-        while not _is_ready(port):
-            assert server.poll() is None, log.read_text()
+    with Process(command, port, log):
+        # The port opens before the model is loaded.
+        while httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False, timeout=120).is_error:
             time.sleep(0.1)
         yield f"http://127.0.0.1:{port}/v1"
-    finally:
-        server.kill()
-        server.wait()
-
-
-def _is_ready(port):
-    with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
-    return False

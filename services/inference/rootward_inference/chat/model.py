@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rootward.errors import Code, RootwardError
 from rootward.services import Runtime
 from rootward.telemetry import Span
+from rootward.usage import Ledger
 from rootward.v1.common_pb2 import Usage
 from rootward.v1.inference_pb2 import ChatRequest, ChatResponse, GetModelResponse, Reply
 from rootward_inference.chat import usage
@@ -21,6 +22,7 @@ from rootward_inference.refusals import Refusal
 
 LONGEST_REPLY = 16_384
 SHORTEST_REPLY = 512
+ESTIMATE_MARGIN = 1.2
 MODELS_KEPT = 64
 
 
@@ -44,6 +46,7 @@ class ChatModel:
         self._endpoint = Endpoint(settings.url, settings.api_key, "llm", settings)
         runtime.resources.push_async_callback(self._endpoint.close)
         self._admission = Admission(settings.concurrency, settings.bulk_concurrency)
+        self._ledger = Ledger(runtime.bus.streams, runtime.settings.limits.tokens_per_day)
         self._served: dict[str, Served] = {}
 
     async def describe(self, name: str = "") -> GetModelResponse:
@@ -60,6 +63,7 @@ class ChatModel:
         """The whole reply. `emit` receives its pieces meanwhile."""
         if not request.messages:
             raise RootwardError(Code.INVALID, "The chat has no messages; add one.")
+        await self._ledger.check(request.scope.tenant)
         served = await self._find(request.model)
         telemetry = self._runtime.telemetry
         attributes = {
@@ -88,7 +92,8 @@ class ChatModel:
                 telemetry.count("model_calls", model=served.name, outcome=outcome)
                 telemetry.observe("model_call_seconds", time.monotonic() - began, model=served.name)
                 if usage.tokens_of(spent):
-                    await usage.record(self._runtime, request.scope.tenant, served.name, spent)
+                    usage.measure(telemetry, served.name, spent)
+                    await self._ledger.add(request.scope.tenant, spent)
             span.set(
                 {
                     "gen_ai.usage.input_tokens": spent.prompt_tokens,
@@ -106,7 +111,8 @@ class ChatModel:
         limit = request.max_tokens or self._reply_limit(served)
         if served.window:
             # vLLM refuses a request whose prompt and limit exceed the window together.
-            limit = min(limit, max(served.window - usage.prompt_tokens(request), SHORTEST_REPLY))
+            room = served.window - int(usage.prompt_tokens(request) * ESTIMATE_MARGIN)
+            limit = min(limit, max(room, SHORTEST_REPLY))
         body = body_of(request, served.name, limit, served.quirks, self._settings.priority)
         span.set({"gen_ai.request.max_tokens": limit})
         span.content("gen_ai.input.messages", json.dumps(body["messages"]))

@@ -1,10 +1,7 @@
 """Counting tokens and their cost."""
 
-from datetime import UTC, datetime
-
-from rootward.bus import key
 from rootward.config.models import LlmSettings
-from rootward.services import Runtime
+from rootward.telemetry import Telemetry
 from rootward.v1.common_pb2 import Usage
 from rootward.v1.inference_pb2 import ChatRequest
 from rootward_inference.chat.stream import Draft
@@ -53,15 +50,12 @@ def tokens_of(usage: Usage) -> int:
     return usage.prompt_tokens + usage.completion_tokens
 
 
-async def record(runtime: Runtime, tenant: str, model: str, usage: Usage) -> None:
-    """Add to the metrics, and to the tenant's stream for the day, which token limits read."""
-    count = runtime.telemetry.count
+def measure(telemetry: Telemetry, model: str, usage: Usage) -> None:
+    count = telemetry.count
     count("model_tokens", usage.prompt_tokens, model=model, type="input")
     count("model_tokens", usage.completion_tokens, model=model, type="output")
     count("model_cached_tokens", usage.cached_tokens, model=model)
     count("model_cost", usage.cost, model=model)
-    day = datetime.now(UTC).date().isoformat()
-    await runtime.bus.streams.append(key(tenant, "usage", day), usage.SerializeToString())
 
 
 def _count(value: object) -> int:

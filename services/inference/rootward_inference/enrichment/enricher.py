@@ -77,18 +77,20 @@ class Enricher:
         result = EnrichResult()
         recipe = await self._recipe(request, result)
         try:
-            await self._derive(request, found.snapshot, reader, recipe, result, report)
+            try:
+                await self._derive(request, found.snapshot, reader, recipe, result, report)
+            except RootwardError as error:
+                if error.reason != "no_embedder":
+                    raise
+                result.notes.append(_words_only(error))
+                recipe = recipe._replace(embedder="")
+                await self._derive(request, found.snapshot, reader, recipe, result, report)
+            if self._runtime.settings.llm.url and not (request.without_chat or request.catch_up):
+                await self._describe(request, reader, recipe, result, report)
         except RootwardError as error:
-            if error.reason == "locked":
-                result.notes.append("Meanings are being written, so some may be missing for now.")
-                return result
-            if error.reason != "no_embedder":
+            if error.reason != "locked":
                 raise
-            result.notes.append(_words_only(error))
-            recipe = recipe._replace(embedder="")
-            await self._derive(request, found.snapshot, reader, recipe, result, report)
-        if self._runtime.settings.llm.url and not (request.without_chat or request.catch_up):
-            await self._describe(request, reader, recipe, result, report)
+            result.notes.append("Another enrichment is under way, so some meanings may be missing.")
         return result
 
     async def _recipe(self, request: EnrichRequest, result: EnrichResult) -> Stamp:
@@ -150,8 +152,10 @@ class Enricher:
                 await bus.blobs.delete_many([_key_of(scope)])
                 await self._publish(backlog, list(paths), authors, result, lambda _: None)
 
-        # One at a time for a repository, since its lines share their descriptions.
-        async with bus.locks.hold(key(scope.tenant, "describing", scope.repository)):
+        # One at a time for a repository, since its lines share their descriptions. That can take
+        # hours, which a server's job can wait for and a command can't.
+        name = key(scope.tenant, "describing", scope.repository)
+        async with bus.locks.hold(name, wait=self._runtime.serving):
             backlog = await Backlog.survey(reader, recipe)
             model = await self._chat_model().describe()
             campaign = Campaign(self._runtime, self._describers, backlog, publish, result, report)

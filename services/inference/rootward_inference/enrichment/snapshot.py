@@ -25,9 +25,14 @@ class SnapshotReader:
         self.scope = scope
 
     async def digests(self) -> dict[str, str]:
-        """The digest of each unit, by path."""
+        """The digest of each file's unit, by path. Packages and dependencies aren't searched."""
         listed = self._services.graph.list_units(graph.ListUnitsRequest(scope=self.scope))
-        return {unit.path: unit.digest async for batch in listed for unit in batch.units}
+        return {
+            unit.path: unit.digest
+            async for batch in listed
+            for unit in batch.units
+            if unit.content_hash
+        }
 
     async def text(self, path: str) -> str:
         request = graph.ReadFileRequest(scope=self.scope, path=path)
@@ -42,7 +47,7 @@ class SnapshotReader:
         requests = (graph.ListSymbolsRequest(paths=chunk) for chunk in chunks(paths))
         by_path: dict[str, list[Symbol]] = defaultdict(list)
         for symbol in await self._symbols(requests):
-            by_path[symbol.path or symbol.id].append(symbol)
+            by_path[symbol.path].append(symbol)
         return by_path
 
     async def behaviours(self) -> dict[str, list[Symbol]]:

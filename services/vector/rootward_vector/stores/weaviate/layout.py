@@ -1,0 +1,175 @@
+"""How a line lies in Weaviate.
+
+A document is one object of `Words` for each version of its file, live from the snapshot `since`
+until before `until`. Its meaning is an object of `Meanings` with the same listing, so that filters
+apply to both, and so that enriching never reindexes words. Each shelf of each line is a tenant of
+both collections, which gives it a shard and term statistics of its own. `Lines` has one object for
+each line, which says what is held.
+"""
+
+import hashlib
+import uuid
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization
+from weaviate.classes.query import Filter as Where
+from weaviate.collections.classes.filters import FilterReturn as Condition
+
+from rootward.v1.common_pb2 import Scope
+from rootward_vector.stores import FIELDS, Document, Field, Filter, Shelf
+
+VERSION = 1
+"""Part of each collection's name. Raise it when the layout changes, or the terms of a text."""
+OPEN = 1 << 40
+NO_ID = uuid.UUID(int=0)
+WORDS, MEANINGS, LINES = "Words", "Meanings", "Lines"
+LISTING = ["symbol", "path", "kind", "language", "since", "until", "rank"]
+
+# Weaviate adds up a score for each property, where BM25F adds up the counts first. A property
+# that repeats each field by its weight scores as BM25F does, so the usual mixes are stored.
+_BLENDS: dict[str, dict[Field, int]] = {
+    "whole": {"name": 4, "place": 2, "summary": 1, "body": 1},
+    "label": {"name": 1, "place": 1},
+}
+
+
+class Shard(NamedTuple):
+    collection: str
+    tenant: str | None = None
+
+
+class Row(NamedTuple):
+    id: uuid.UUID
+    values: dict[str, Any]
+    vectors: dict[str, Any]
+    score: float = 0
+
+
+def _digest(*parts: object) -> bytes:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).digest()
+
+
+def repository_of(scope: Scope) -> str:
+    return _digest(scope.tenant, scope.repository).hex()
+
+
+def line_of(scope: Scope) -> uuid.UUID:
+    return uuid.UUID(bytes=_digest(scope.tenant, scope.repository, scope.line))
+
+
+def shard_of(collection: str, line: uuid.UUID, shelf: Shelf) -> Shard:
+    return Shard(collection, f"{line.hex}-{shelf}")
+
+
+def vector_name(size: int) -> str:
+    """An index holds vectors of one length, so each length has a named vector of its own."""
+    return f"of{size}"
+
+
+def sealed(text: str) -> str:
+    """Weaviate trims the values that it matches whole, and a path may end in a space."""
+    return f"<{text}>"
+
+
+def unsealed(value: str) -> str:
+    return value[1:-1]
+
+
+def row_of(document: Document, snapshot: int) -> Row:
+    digest = _digest(document.id, snapshot)
+    values: dict[str, Any] = {
+        "symbol": sealed(document.id),
+        "path": sealed(document.path),
+        "kind": document.kind,
+        "language": sealed(document.language),
+        "since": snapshot,
+        "until": OPEN,
+        # Orders rows for paging. Weaviate's integers pass through floats, so it has 52 bits.
+        "rank": int.from_bytes(digest[:8]) >> 12,
+    }
+    values.update((field, getattr(document, field)) for field in FIELDS)
+    for name, weights in _BLENDS.items():
+        values[name] = "".join(getattr(document, field) * n for field, n in weights.items())
+    return Row(uuid.UUID(bytes=digest), values, {})
+
+
+def properties_for(fields: Mapping[Field, int]) -> list[str]:
+    """What to search: the blend of these fields, whatever their weights, or else each of them."""
+    wanted = {field for field, weight in fields.items() if weight}
+    for name, weights in _BLENDS.items():
+        # A docstring is nearly always part of the body too.
+        if wanted in (set(weights), set(weights) - {"summary"}):
+            return [name]
+    return [f"{field}^{fields[field]}" for field in sorted(wanted)]
+
+
+def among(name: str, texts: Iterable[str]) -> Condition:
+    return Where.by_property(name).contains_any([sealed(text) for text in texts])
+
+
+def passing(snapshot: int, only: Filter) -> Condition:
+    """The rows of a snapshot that pass a filter. Only `Meanings` has tags."""
+    conditions = [
+        Where.by_property("since").less_or_equal(snapshot),
+        Where.by_property("until").greater_than(snapshot),
+    ]
+    if only.kinds:
+        conditions.append(Where.by_property("kind").contains_any(list(only.kinds)))
+    if only.paths:
+        patterns = [Where.by_property("path").like(sealed(pattern)) for pattern in only.paths]
+        conditions.append(Where.any_of(patterns))
+    named = {"language": only.languages, "tags": only.tags, "symbol": only.ids}
+    return Where.all_of(conditions + [among(n, texts) for n, texts in named.items() if texts])
+
+
+def definition_of(collection: str) -> dict[str, Any]:
+    """The arguments that create a collection."""
+    if collection == LINES:
+        return {"properties": [_label("repository"), _stored("state")], **_vectorless()}
+    listing = [_label(name) for name in ("symbol", "path", "language")]
+    listing += [
+        Property(name=n, data_type=DataType.INT) for n in ("kind", "since", "until", "rank")
+    ]
+    if collection == WORDS:
+        own = [_terms(field) for field in (*FIELDS, *_BLENDS)]
+    else:
+        own = [_terms("terms"), _label("tags", DataType.TEXT_ARRAY), _label("model")]
+        own.append(_stored("message"))
+    return {
+        "properties": listing + own,
+        "multi_tenancy_config": Configure.multi_tenancy(True, auto_tenant_activation=True),
+        "inverted_index_config": Configure.inverted_index(
+            bm25_k1=1.2, bm25_b=0.75, stopwords_preset=StopwordsPreset.NONE
+        ),
+        **_vectorless(),
+    }
+
+
+def _vectorless() -> dict[str, Any]:
+    """Without a named vector the server would add a default one, perhaps with a vectorizer."""
+    flat = Configure.VectorIndex.flat()
+    return {
+        "vector_config": [Configure.Vectors.self_provided(name="none", vector_index_config=flat)]
+    }
+
+
+def _label(name: str, kind: DataType = DataType.TEXT) -> Property:
+    return Property(
+        name=name, data_type=kind, tokenization=Tokenization.FIELD, index_searchable=False
+    )
+
+
+def _terms(name: str) -> Property:
+    return Property(
+        name=name,
+        data_type=DataType.TEXT,
+        tokenization=Tokenization.WHITESPACE,
+        index_filterable=False,
+    )
+
+
+def _stored(name: str) -> Property:
+    return Property(
+        name=name, data_type=DataType.TEXT, index_filterable=False, index_searchable=False
+    )

@@ -1,0 +1,138 @@
+"""The store itself: queries here, and changes through a writer under the line's lock."""
+
+import asyncio
+import base64
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from weaviate.classes.query import Filter as Where
+
+from rootward.bus import Locks, key
+from rootward.config.weaviate import WeaviateSettings
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.vector_pb2 import EmbeddedMeaning
+from rootward_vector.stores import Described, Document, Field, Filter, Scores, Shelf
+from rootward_vector.stores.weaviate import layout
+from rootward_vector.stores.weaviate.layout import LINES, MEANINGS, WORDS, Row, Shard, passing
+from rootward_vector.stores.weaviate.server import Server
+from rootward_vector.stores.weaviate.writing import LineWriter, floats_of, shards_of, state_of
+
+
+class WeaviateSearchStore:
+    def __init__(self, settings: WeaviateSettings, locks: Locks) -> None:
+        self._server = Server(settings)
+        self._locks = locks
+
+    async def close(self) -> None:
+        await self._server.close()
+
+    @asynccontextmanager
+    async def _writer(self, scope: Scope) -> AsyncIterator[LineWriter]:
+        # Weaviate has no transactions, and enrichment may write while the next snapshot does.
+        async with self._locks.hold(key(scope.tenant, "text", scope.repository, scope.line)):
+            state = await state_of(self._server, scope)
+            yield LineWriter(self._server, self._locks, scope, state)
+
+    async def begin(self, scope: Scope, *, empty: bool) -> None:
+        async with self._writer(scope) as writer:
+            await writer.begin(empty)
+
+    async def write(
+        self, scope: Scope, dropped: Collection[str], documents: Sequence[Document]
+    ) -> None:
+        async with self._writer(scope) as writer:
+            await writer.write(dropped, documents)
+
+    async def write_meanings(self, scope: Scope, meanings: Sequence[Described]) -> None:
+        async with self._writer(scope) as writer:
+            await writer.write_meanings(meanings)
+
+    async def holds(self, scope: Scope) -> bool:
+        return (await state_of(self._server, scope)).snapshots.get(scope.snapshot, False)
+
+    async def models(self, scope: Scope) -> set[str]:
+        return (await state_of(self._server, scope)).models
+
+    async def delete(self, scope: Scope) -> None:
+        owned = Where.by_property("repository").equal(layout.repository_of(scope))
+        while lines := await self._server.some(Shard(LINES), owned, 1, ["repository"]):
+            await self._server.remove(shards_of(lines[0]))
+            await self._server.delete(Shard(LINES), Where.by_id().equal(lines[0].id))
+
+    async def meanings(
+        self, scope: Scope, ids: Collection[str] = (), tags: Collection[str] = ()
+    ) -> list[EmbeddedMeaning]:
+        where = passing(scope.snapshot, Filter(tags=tags, ids=ids))
+        shelves = await asyncio.gather(
+            *(self._server.every(_shard(MEANINGS, scope, s), where, ["message"]) for s in Shelf)
+        )
+        messages = (base64.b64decode(row.values["message"]) for rows in shelves for row in rows)
+        found = map(EmbeddedMeaning.FromString, messages)
+        return sorted(found, key=lambda each: each.meaning.symbol_id)
+
+    async def ids(self, scope: Scope, shelf: Shelf, only: Filter) -> list[str]:
+        if _shut(only):
+            return []
+        shard = _shard(MEANINGS if only.tags else WORDS, scope, shelf)
+        rows = await self._server.every(shard, passing(scope.snapshot, only), ["symbol"])
+        return sorted(layout.unsealed(row.values["symbol"]) for row in rows)
+
+    async def match_words(
+        self,
+        scope: Scope,
+        shelf: Shelf,
+        terms: Mapping[str, int],
+        fields: Mapping[Field, int],
+        only: Filter,
+        limit: int,
+    ) -> Scores:
+        if only.tags:
+            only = replace(only, tags=(), ids=await self.ids(scope, shelf, only))
+        searched = layout.properties_for(fields)
+        return await self._match(_shard(WORDS, scope, shelf), scope, terms, searched, only, limit)
+
+    async def match_descriptions(
+        self, scope: Scope, shelf: Shelf, terms: Mapping[str, int], only: Filter, limit: int
+    ) -> Scores:
+        return await self._match(
+            _shard(MEANINGS, scope, shelf), scope, terms, ["terms"], only, limit
+        )
+
+    async def _match(
+        self,
+        shard: Shard,
+        scope: Scope,
+        terms: Mapping[str, int],
+        fields: list[str],
+        only: Filter,
+        limit: int,
+    ) -> Scores:
+        # Weaviate counts a term as often as the query repeats it.
+        query = "".join(f"{term} " * repeats for term, repeats in terms.items())
+        if _shut(only) or not (query and fields and limit):
+            return {}
+        where = passing(scope.snapshot, only)
+        return _scores(await self._server.by_words(shard, query, fields, where, limit))
+
+    async def match_vector(
+        self, scope: Scope, shelf: Shelf, model: str, vector: bytes, only: Filter, limit: int
+    ) -> Scores:
+        if _shut(only) or not limit:
+            return {}
+        where = passing(scope.snapshot, only) & layout.among("model", [model])
+        shard = _shard(MEANINGS, scope, shelf)
+        return _scores(await self._server.by_vector(shard, floats_of(vector), where, limit))
+
+
+def _shard(collection: str, scope: Scope, shelf: Shelf) -> Shard:
+    return layout.shard_of(collection, layout.line_of(scope), shelf)
+
+
+def _shut(only: Filter) -> bool:
+    return only.ids is not None and not only.ids
+
+
+def _scores(rows: Sequence[Row]) -> Scores:
+    ranked = sorted((-row.score, layout.unsealed(row.values["symbol"])) for row in rows)
+    return {symbol_id: -negated for negated, symbol_id in ranked if negated < 0}

@@ -1,0 +1,181 @@
+"""Every change made to one line. The caller holds the line's lock."""
+
+import base64
+import struct
+from collections.abc import Collection, Sequence
+from itertools import product
+
+import msgspec
+from weaviate.classes.query import Filter as Where
+from weaviate.collections.classes.filters import FilterReturn as Condition
+
+from rootward.bus import Locks, key
+from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.vector_pb2 import EmbeddedMeaning
+from rootward_vector.stores import Described, Document, Shelf
+from rootward_vector.stores.weaviate import layout
+from rootward_vector.stores.weaviate.layout import (
+    LINES,
+    LISTING,
+    MEANINGS,
+    OPEN,
+    WORDS,
+    Row,
+    Shard,
+    among,
+    sealed,
+)
+from rootward_vector.stores.weaviate.server import Server
+
+KEPT_SNAPSHOTS = 200
+"""How many snapshots back a run may still be reading."""
+_ROWS_REWRITTEN = 40
+"""At once. A row can hold two megabytes of terms, and a reply a hundred."""
+
+
+class State(msgspec.Struct):
+    snapshots: dict[int, bool] = {}
+    """Whether each one that was opened is whole."""
+    models: set[str] = set()
+    enriched: bool = False
+
+
+async def state_of(server: Server, scope: Scope) -> State:
+    found = await server.some(
+        Shard(LINES), Where.by_id().equal(layout.line_of(scope)), 1, ["state"]
+    )
+    return msgspec.json.decode(found[0].values["state"], type=State) if found else State()
+
+
+def shards_of(row: Row) -> list[Shard]:
+    """Those of the line that an object of `Lines` stands for."""
+    return [
+        layout.shard_of(name, row.id, shelf) for name, shelf in product((WORDS, MEANINGS), Shelf)
+    ]
+
+
+class LineWriter:
+    def __init__(self, server: Server, locks: Locks, scope: Scope, state: State) -> None:
+        self._locks = locks
+        self._server = server
+        self._scope = scope
+        self._state = state
+        self._line = layout.line_of(scope)
+        self._shards = shards_of(self._row())
+
+    async def begin(self, empty: bool) -> None:
+        number, opened = self._scope.snapshot, self._state.snapshots
+        if empty or not opened:
+            await self._server.prepare(self._shards)
+        since, until = Where.by_property("since"), Where.by_property("until")
+        horizon = number - KEPT_SNAPSHOTS
+        for shard in self._shards:
+            if any(earlier >= number for earlier in opened):
+                await self._server.delete(shard, since.greater_or_equal(number))
+                await self._end(shard, until.greater_or_equal(number) & until.less_than(OPEN), OPEN)
+            if horizon > 0:
+                await self._server.delete(shard, until.less_or_equal(horizon))
+        whole = empty or number == 1 or opened.get(number - 1, False)
+        kept = {earlier: held for earlier, held in opened.items() if horizon <= earlier < number}
+        # Noted before rows are ended, so that the next attempt undoes an interrupted one.
+        self._state.snapshots = kept | {number: whole and not empty}
+        await self._save()
+        if empty:
+            for shard in self._shards:
+                await self._end(shard, until.equal(OPEN), number)
+            self._state.snapshots[number] = True
+            await self._save()
+
+    async def write(self, dropped: Collection[str], documents: Sequence[Document]) -> None:
+        number = self._scope.snapshot
+        if max(self._state.snapshots, default=0) != number:
+            message = f"Snapshot {number} of the text index is not open for writing; index again."
+            raise RootwardError(Code.CONFLICT, message)
+        for shard in self._shards if dropped else ():
+            live = among("path", dropped) & Where.by_property("until").equal(OPEN)
+            await self._server.delete(shard, live & Where.by_property("since").equal(number))
+            await self._end(shard, live, number)
+        earlier = await self._meanings_of(documents) if self._state.enriched else {}
+        for shelf in Shelf:
+            rows = [layout.row_of(each, number) for each in documents if each.shelf is shelf]
+            await self._server.put(self._shard(WORDS, shelf), rows)
+            carried = [
+                _listed(row, was) for row in rows if (was := earlier.get(row.values["symbol"]))
+            ]
+            await self._server.put(self._shard(MEANINGS, shelf), carried)
+
+    async def write_meanings(self, meanings: Sequence[Described]) -> None:
+        if not (meanings and self._state.snapshots):
+            return
+        given = {sealed(each.meaning.meaning.symbol_id): _row_of(each) for each in meanings}
+        models = {each.model for each, _ in meanings if each.vector}
+        if not (self._state.enriched and models <= self._state.models):
+            async with self._locks.hold(key("weaviate", "schema")):
+                names = {name for row in given.values() for name in row.vectors}
+                await self._server.add_vectors(MEANINGS, names)
+            self._state.models |= models
+            self._state.enriched = True
+            await self._save()
+        where = Where.by_property("symbol").contains_any(list(given))
+        order = {symbol: position for position, symbol in enumerate(given)}
+        # A file's own meaning comes last, and tells that those of its symbols are stored.
+        for shelf in Shelf.DEFINITIONS, Shelf.TESTS, Shelf.TEXTS, Shelf.FILES:
+            versions = await self._server.every(self._shard(WORDS, shelf), where, LISTING)
+            versions.sort(key=lambda row: order[row.values["symbol"]])
+            rows = [_listed(row, given[row.values["symbol"]]) for row in versions]
+            await self._server.put(self._shard(MEANINGS, shelf), rows)
+
+    async def _meanings_of(self, documents: Sequence[Document]) -> dict[str, Row]:
+        """What earlier versions of the documents mean, by symbol. They all mean the same."""
+        found: dict[str, Row] = {}
+        until, number = Where.by_property("until"), self._scope.snapshot
+        # Most were ended just now, which spares reading each of their older versions.
+        for ended, shelf in product((until.equal(number), until.less_than(number)), Shelf):
+            if missing := [each.id for each in documents if sealed(each.id) not in found]:
+                where = among("symbol", missing) & ended
+                rows = await self._server.every(self._shard(MEANINGS, shelf), where)
+                found |= {row.values["symbol"]: row for row in rows}
+        return found
+
+    async def _end(self, shard: Shard, where: Condition, until: int) -> None:
+        """Set `until`, which must take a row out of `where`. Weaviate updates no batch in place."""
+        while rows := await self._server.some(shard, where, _ROWS_REWRITTEN):
+            for row in rows:
+                row.values["until"] = until
+            await self._server.put(shard, rows)
+
+    async def _save(self) -> None:
+        await self._server.put(Shard(LINES), [self._row()])
+
+    def _row(self) -> Row:
+        state = msgspec.json.encode(self._state).decode()
+        return Row(
+            self._line, {"repository": layout.repository_of(self._scope), "state": state}, {}
+        )
+
+    def _shard(self, collection: str, shelf: Shelf) -> Shard:
+        return layout.shard_of(collection, self._line, shelf)
+
+
+def _listed(document: Row, meaning: Row) -> Row:
+    """The meaning, as that of one version of a document."""
+    listing = {name: document.values[name] for name in LISTING}
+    return Row(document.id, meaning.values | listing, meaning.vectors)
+
+
+def _row_of(described: Described) -> Row:
+    whole = described.meaning
+    bare = EmbeddedMeaning(meaning=whole.meaning, model=whole.model, digest=whole.digest)
+    values = {
+        "terms": described.terms,
+        "tags": [sealed(tag) for tag in whole.meaning.tags],
+        "model": sealed(whole.model),
+        "message": base64.b64encode(bare.SerializeToString()).decode(),
+    }
+    numbers = floats_of(whole.vector)
+    return Row(layout.NO_ID, values, {layout.vector_name(len(numbers)): numbers} if numbers else {})
+
+
+def floats_of(vector: bytes) -> list[float]:
+    return list(struct.unpack(f"<{len(vector) // 4}f", vector))

@@ -1,0 +1,147 @@
+import shutil
+import struct
+
+import pytest
+
+from rootward.errors import RootwardError
+from rootward.v1.inference_pb2 import EmbedRequest, EnrichResult, ListTagsRequest
+from tests.doubles.model import ScriptedModel
+from tests.inference.chatting import configured
+from tests.inference.enriching import DEFINITIONS, SHOP, enrich, meanings
+from tests.repositories import index
+
+
+@pytest.fixture
+def embedder(environment):
+    with ScriptedModel(models=("words",)) as served:
+        environment["ROOTWARD_EMBED_URL"] = served.url
+        yield served
+
+
+@pytest.fixture
+def shop(repository):
+    return repository(SHOP, git=False)
+
+
+async def test_without_any_model_every_symbol_has_a_meaning(runtime, shop):
+    scope = await index(runtime.services, shop)
+    result = await enrich(runtime, scope)
+    found = {name: each.meaning for name, each in (await meanings(runtime, scope)).items()}
+    assert DEFINITIONS | {"shop/prices.py::RATE", "tests/test_cart.py::test_total"} <= set(found)
+    taxed = found["shop/prices.py::with_tax"]
+    assert taxed.description == "With tax (function). Add value-added tax to an amount."
+    assert not taxed.author
+    assert "auth" in found["shop/cart.py::check_password"].tags
+    assert found["tests/test_cart.py::test_total"].tags == ["testing"]
+    assert result.derived == len(found)
+    assert result.notes[0].startswith("Search will use words alone.")
+
+
+async def test_behavioural_nodes_lend_their_roles(runtime, repository):
+    source = """\
+from flask import Flask
+
+app = Flask(__name__)
+
+
+@app.post("/orders")
+def place(db):
+    db.execute("INSERT INTO orders VALUES (1)")
+"""
+    scope = await index(runtime.services, repository({"web.py": source}, git=False))
+    await enrich(runtime, scope)
+    placed = (await meanings(runtime, scope))["web.py::place"].meaning
+    assert {"api", "database"} <= set(placed.tags)
+    assert "/orders" in placed.description
+
+
+async def test_the_vocabulary_can_be_extended(environment, shop):
+    async with configured(environment) as runtime:
+        await enrich(runtime, scope := await index(runtime.services, shop))
+    async with configured(environment, ENRICH_TAGS="billing='tax invoic*'") as runtime:
+        await enrich(runtime, scope)
+        assert (
+            "billing" in (await meanings(runtime, scope))["shop/prices.py::with_tax"].meaning.tags
+        )
+        listed = await runtime.services.inference.list_tags(ListTagsRequest())
+    assert {"auth", "billing"} <= {tag.name for tag in listed.tags}
+
+
+async def test_tests_and_variables_are_embedded_only_on_request(embedder, runtime, shop):
+    scope = await index(runtime.services, shop)
+    await enrich(runtime, scope)
+    assert {n for n, each in (await meanings(runtime, scope)).items() if each.model} == DEFINITIONS
+    await enrich(runtime, scope, everything=True)
+    found = await meanings(runtime, scope)
+    assert found["shop/prices.py::RATE"].model == "words"
+    assert found["tests/test_cart.py::test_total"].model == "words"
+
+
+async def test_only_new_texts_are_embedded(embedder, runtime, shop, repository):
+    await enrich(runtime, scope := await index(runtime.services, shop))
+    embedder.embedded.clear()
+    assert await enrich(runtime, scope, catch_up=True) == EnrichResult()
+    fork = await index(runtime.services, repository(SHOP, "fork", git=False))
+    assert (await enrich(runtime, fork)).embedded == len(DEFINITIONS)
+    (shop / "shop/prices.py").write_text(SHOP["shop/prices.py"].replace("Add value", "Apply value"))
+    result = await enrich(runtime, await index(runtime.services, shop), catch_up=True)
+    assert (result.derived, result.embedded) == (1, 1)
+    (text,) = embedder.embedded
+    assert "Apply value" in text
+
+
+async def test_tenants_share_no_vectors(embedder, runtime, shop):
+    for tenant in ("one", "two"):
+        await enrich(runtime, await index(runtime.services, shop, tenant))
+    assert len(embedder.embedded) == 2 * len(DEFINITIONS)
+
+
+async def test_another_model_replaces_every_vector_and_an_outage_none(environment, embedder, shop):
+    async def models(**variables):
+        async with configured(environment, **variables) as runtime:
+            result = await enrich(runtime, scope := await index(runtime.services, shop))
+            found = await meanings(runtime, scope)
+            return {found[name].model for name in DEFINITIONS}, result.notes
+
+    assert await models() == ({"words"}, [])
+    embedder.models = ("newer",)
+    assert await models() == ({"newer"}, [])
+    embedder.key = "changed"
+    held, (note,) = await models()
+    assert held == {"newer"}
+    assert "ROOTWARD_EMBED_API_KEY" in note
+
+
+async def test_a_lost_search_index_gets_its_meanings_back(environment, settings, shop):
+    for _ in range(2):
+        shutil.rmtree(settings.home / "text", ignore_errors=True)
+        shutil.rmtree(settings.home / "index/text", ignore_errors=True)
+        async with configured(environment) as runtime:
+            result = await enrich(runtime, await index(runtime.services, shop), catch_up=True)
+        assert result.derived > len(DEFINITIONS)
+
+
+async def test_a_query_does_not_wait_for_a_large_backlog(environment, shop):
+    async with configured(environment, ENRICH_CATCH_UP=5) as runtime:
+        result = await enrich(runtime, scope := await index(runtime.services, shop), catch_up=True)
+        assert "run `rootward enrich`" in result.notes[0]
+        assert not await meanings(runtime, scope)
+
+
+async def test_vectors_have_length_one(embedder, runtime):
+    answer = await runtime.services.inference.embed(EmbedRequest(texts=["a b b", ""]))
+    assert answer.model == "words"
+    lengths = [sum(x * x for (x,) in struct.iter_unpack("<f", v)) for v in answer.vectors]
+    assert lengths == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("files", [{}, {"model.onnx": "junk", "tokenizer.json": "junk"}])
+async def test_a_folder_without_a_working_model_leaves_words(environment, repository, shop, files):
+    folder = repository(files, "model", git=False)
+    async with configured(environment, EMBED_FOLDER=folder) as runtime:
+        with pytest.raises(RootwardError) as raised:
+            await runtime.services.inference.embed(EmbedRequest(texts=["a"]))
+        assert raised.value.reason == "no_embedder"
+        result = await enrich(runtime, await index(runtime.services, shop))
+    assert result.derived > len(DEFINITIONS)
+    assert str(folder) in result.notes[0]
