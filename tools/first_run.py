@@ -10,8 +10,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rootward.errors import Code, RootwardError
+from rootward_cli.main import exit_after, run
+
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = ROOT / "examples/bookshop"
+NEXT_STEP = """\
+To go on to a verified patch, connect a chat model: any OpenAI-compatible server, such as vLLM,
+llama.cpp or Ollama (see docs/models.md). Then run this again:
+
+    export ROOTWARD_LLM_URL=http://127.0.0.1:8000/v1
+    export ROOTWARD_LLM_MODEL=...      # if it serves several
+    export ROOTWARD_LLM_API_KEY=...    # if it needs a key"""
 
 
 def copy_of_example() -> Path:
@@ -23,17 +33,22 @@ def copy_of_example() -> Path:
     return copy
 
 
-def main() -> None:
+def fix() -> int | None:
     repo, issue = os.environ.get("REPO"), os.environ.get("ISSUE")
     if bool(repo) != bool(issue):
-        print("error: REPO= and ISSUE= go together; give both or neither.", file=sys.stderr)
-        sys.exit(2)
+        raise RootwardError(Code.INVALID, "REPO= and ISSUE= go together; give both or neither.")
     if not repo or not issue:
         repo, issue = str(copy_of_example()), str(EXAMPLE / "ISSUE.md")
-    arguments = ["--repo", repo, "--issue", os.path.expanduser(issue)]
-    command = [sys.executable, "-m", "rootward_cli", "fix", *arguments]
-    os.execv(sys.executable, command + shlex.split(os.environ.get("FLAGS", "")))
+    flags = shlex.split(os.environ.get("FLAGS", ""))
+    try:
+        return run(["fix", "--repo", repo, "--issue", os.path.expanduser(issue), *flags])
+    except RootwardError as error:
+        if error.reason != "no_model":
+            raise
+        # On a first run, the suspects are all that can be expected.
+        print(NEXT_STEP, file=sys.stderr)
+        return 0
 
 
 if __name__ == "__main__":
-    main()
+    exit_after(fix)

@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
+from typing import NoReturn
 
 import click
 
@@ -76,8 +78,17 @@ def rootward() -> None:
 
 
 def main() -> None:
+    exit_after(run)
+
+
+def run(arguments: list[str] | None = None) -> int | None:
+    status: int | None = rootward.main(arguments, "rootward", standalone_mode=False)
+    return status
+
+
+def exit_after(work: Callable[[], int | None]) -> NoReturn:
     try:
-        status = rootward.main(prog_name="rootward", standalone_mode=False)
+        status = work()
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())

@@ -103,7 +103,8 @@ def command(
         async def run(options: dict[str, Any]) -> int | None:
             flags = {setting: options.pop(option) for option, setting in (settings or {}).items()}
             loaded = load_settings(os.environ, flags)
-            shared = options.pop("as_json"), options.pop("repo", None), options.pop("ref", None)
+            place = (options.pop("repo"), options.pop("ref")) if repo else (None, None)
+            shared = options.pop("as_json"), *place
             async with _open(loaded, options.pop("local"), options.pop("managed")) as (kind, stubs):
                 return await body(kind(loaded, stubs, *shared), **options)
 

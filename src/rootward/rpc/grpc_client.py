@@ -40,22 +40,26 @@ class GrpcChannel:
         self._headers = headers
         self._timeout = timeout
         self._stream_timeout = stream_timeout
-        credentials: grpc.ChannelCredentials | None
-        if isinstance(tls, Identity):
+        self._tls = tls
+        self._channel: grpc.aio.Channel | None = None
+
+    def _open(self) -> grpc.aio.Channel:
+        """Called by the first call, which runs on the event loop; the constructor may not."""
+        if isinstance(tls := self._tls, Identity):
             credentials = grpc.ssl_channel_credentials(tls.authority, tls.key, tls.certificate)
+        elif tls:
+            credentials = grpc.ssl_channel_credentials()
         else:
-            credentials = grpc.ssl_channel_credentials() if tls else None
-        self._channel = (
-            grpc.aio.secure_channel(address, credentials, _OPTIONS)
-            if credentials
-            else grpc.aio.insecure_channel(address, _OPTIONS)
-        )
+            return grpc.aio.insecure_channel(self._address, _OPTIONS)
+        return grpc.aio.secure_channel(self._address, credentials, _OPTIONS)
 
     async def close(self) -> None:
-        await self._channel.close()
+        if self._channel:
+            await self._channel.close()
 
     async def __call__(self, method: Method, request: Any) -> AsyncIterator[Any]:
-        bind: Any = self._channel.unary_stream if method.streams else self._channel.unary_unary
+        channel = self._channel = self._channel or self._open()
+        bind: Any = channel.unary_stream if method.streams else channel.unary_unary
         call = bind(method.path, response_deserializer=method.response.FromString)(
             sized(request, Code.INVALID).SerializeToString(),
             timeout=self._stream_timeout if method.streams else self._timeout,

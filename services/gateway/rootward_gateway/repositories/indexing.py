@@ -1,6 +1,7 @@
 """The jobs that take a repository from queued to ready."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, suppress
@@ -24,6 +25,7 @@ CONCURRENCY = 4
 TENANT_CONCURRENCY = 2
 """Of each queue's `CONCURRENCY`, so that one tenant's backlog leaves room for others."""
 REPORT_SECONDS = 0.5
+_log = logging.getLogger(__name__)
 
 
 def skipped_key(tenant: str, name: str) -> str:
@@ -135,6 +137,7 @@ class Indexing:
         blobs = self._runtime.bus.blobs
         await blobs.put_many({skipped_key(tenant, name): left_out.SerializeToString()})
         await self._catalogue.update(tenant, name, finish)
+        _log.info("Indexed %s of %s: snapshot %d", name, tenant, snapshot.scope.snapshot)
         await jobs.submit(self._runtime, ENRICH_QUEUE, tenant, name.encode())
 
     async def _enrich(self, tenant: str, name: str) -> None:

@@ -1,0 +1,25 @@
+import re
+from pathlib import Path
+
+from tests.agent.runs import shop
+from tests.by_turn import by_turn
+from tests.doubles.model import ScriptedModel
+from tests.gateway.conftest import OPERATOR_KEY
+from tests.repositories import write_repository
+
+
+async def test_the_examples_in_the_docs_work(serve, git_host, capsys):
+    examples = {}
+    page = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, examples)
+    write_repository(git_host.root / "buggy", shop.FILES)
+    with ScriptedModel() as model:
+        model.answer(by_turn(shop.staged_fix()))
+        served = await serve(LLM_URL=model.url)
+        url = f"{git_host.url}/buggy"
+        patch = await examples["fix_a_bug"](served.url, OPERATOR_KEY, url, shop.REPORT)
+    assert shop.FIX in patch
+    assert "shop/prices.py" in capsys.readouterr().out
+    titles = await examples["titles_of_runs"](served.grpc_url, OPERATOR_KEY)
+    assert titles == ["Wrong total with a discount"]

@@ -1,0 +1,67 @@
+"""schemathesis drives every route of the OpenAPI document."""
+
+import asyncio
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rootward.client import Client
+from rootward.v1.gateway_pb2 import CreateKeyRequest
+from tests.agent.runs import shop
+from tests.daemons import daemon, key_of
+from tests.doubles.git_host import GitHost
+from tests.doubles.model import ScriptedModel
+from tests.repositories import write_repository
+
+pytestmark = [pytest.mark.stack, pytest.mark.timeout(1200)]
+CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance,ignored_auth"
+# Half of the cases name things that exist, and so get past the first look-up.
+CONFIG = """
+[dictionaries.repositories]
+values = ["shop"]
+[dictionaries.symbols]
+values = ["discounted", "shop/cart.py::total", "shop/cart.py"]
+[parameters]
+"path.scope.repository" = {dictionary = "repositories", probability = 0.8}
+"query.symbol" = {dictionary = "symbols", probability = 0.5}
+"""
+
+
+async def test_no_request_makes_the_server_fail(environment, tmp_path):
+    with GitHost(tmp_path / "hosted") as host, ScriptedModel() as model:
+        model.answer("There is nothing to do.")
+        write_repository(host.root / "shop", shop.FILES)
+        variables = (
+            environment
+            | model.variables
+            | {
+                "ROOTWARD_EMBED_URL": model.url,
+                "ROOTWARD_SERVER_GIT_URLS": host.url,
+                "ROOTWARD_AGENT_MAX_STEPS": "2",
+            }
+        )
+        with daemon(variables, tmp_path / "log") as server:
+            async with Client(server.url, key_of(server)) as operator:
+                # Not the operator's key, which could have the daemon index made-up places.
+                made = await operator.gateway.create_key(CreateKeyRequest(role="ROLE_ADMIN"))
+                await operator.add_repository(f"{host.url}/shop")
+                await operator.wait_for("shop")
+            (tmp_path / "schemathesis.toml").write_text(CONFIG)
+            command = [
+                *(Path(sys.executable).with_name("schemathesis"), "run"),
+                *(f"{server.url}/openapi.json", "--checks", CHECKS, "--seed", "1"),
+                *("--header", f"Authorization: Bearer {made.secret}"),
+                *("--phases", "fuzzing", "--max-examples", "20", "--no-shrink"),
+            ]
+            deleting = ("-operation-id", "DeleteRepository")
+            for which in ("--exclude", "--include"):
+                done = await asyncio.to_thread(
+                    subprocess.run,
+                    [*command, which + deleting[0], deleting[1]],
+                    cwd=tmp_path,
+                    capture_output=True,
+                    text=True,
+                )
+                assert done.returncode == 0, done.stdout[-8000:] + server.log.read_text()[-4000:]
