@@ -1,6 +1,6 @@
 """Decodes what files have published."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.msgpack import Decoder
 
@@ -25,6 +25,8 @@ _NO_CLASS = records.Class({}, [], None, [])
 class Catalog:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._decoded: dict[str, Any] = {}
+        """Saves only the decoding: each use still makes its look-up, which records the read."""
 
     def bindings(self, path: str, name: str) -> list[Binding] | None:
         table = self._kept(records.names_key(path, name, is_test(path)), _NAMES)
@@ -53,6 +55,9 @@ class Catalog:
             return []
         return [(path, site) for path, value in found for site in _SLICES.decode(value)]
 
+    def has(self, key: str) -> bool:
+        return bool(self._project.lookup(key))
+
     def definitions(self, key: str) -> list[str]:
         return [
             f"{path}::{definition}"
@@ -72,7 +77,13 @@ class Catalog:
         )
 
     def _kept(self, key: str, decoder: Decoder[T]) -> T | None:
-        return self._project.remember(key, lambda: self._one(key, decoder))
+        found = self._project.lookup(key)
+        if not found:
+            return None
+        record: T | None = self._decoded.get(key)
+        if record is None:
+            record = self._decoded[key] = decoder.decode(found[0].value)
+        return record
 
     def _one(self, key: str, decoder: Decoder[T]) -> T | None:
         found = self._project.lookup(key)

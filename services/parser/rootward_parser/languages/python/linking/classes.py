@@ -1,6 +1,8 @@
 """The class hierarchy, upwards and downwards."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import NamedTuple
 
 from rootward_parser.language import Project
 from rootward_parser.languages.python import records
@@ -14,7 +16,14 @@ from rootward_parser.languages.python.ops import bare_name
 
 _DEEPEST_HIERARCHY = 40
 _MOST_DESCENDANTS = 400
+_WITHOUT_MEMBERS = ("builtins.object", "typing", "abc.")
 _MOST_PROTOCOL_CANDIDATES = 60
+
+
+class Lineage(NamedTuple):
+    owners: Mapping[str, tuple[str, ...]]
+    """For each member's name, the classes that have it, in the order of look-up."""
+    external_base: str | None
 
 
 class Classes:
@@ -42,19 +51,15 @@ class Classes:
         """The class and its ancestors in the repository, in the order of look-up."""
         return self._memo.ask(self._mro, cls)
 
-    def external_bases(self, cls: str) -> list[str]:
-        return [
-            base.id
-            for ancestor in self.mro(cls)
-            for base in self.bases(ancestor)
-            if base.kind == values.EXTERNAL and base.id != "builtins.object"
-        ]
+    def lineage(self, cls: str) -> Lineage:
+        return self._project.remember(("py:lineage", cls), lambda: self._lineage(cls))
+
+    def successions(self, cls: str) -> list[tuple[str, ...]]:
+        """The other orders that follow a class in its subclasses with several bases."""
+        return self._project.remember(("py:successions", cls), lambda: self._successions(cls))
 
     def metaclass(self, cls: str) -> Value:
-        for ancestor in self.mro(cls):
-            if named := self._catalog.cls(ancestor).metaclass:
-                return self._names.classes_in(path_of(ancestor), named)
-        return ()
+        return self._project.remember(("py:metaclass", cls), lambda: self._metaclass(cls))
 
     def is_protocol(self, cls: str) -> bool:
         return any(
@@ -77,8 +82,8 @@ class Classes:
         return asked != ["__call__"] and self.has_all(cls, asked) and not self.is_protocol(cls)
 
     def has_all(self, cls: str, names: list[str]) -> bool:
-        tables = [self._catalog.cls(ancestor).members for ancestor in self.mro(cls)]
-        return all(any(name in table for table in tables) for name in names)
+        known = self.lineage(cls).owners
+        return all(name in known for name in names)
 
     def descendants(self, cls: str) -> list[str]:
         """Those in tests count only for a class of the same file."""
@@ -101,6 +106,35 @@ class Classes:
             merged.append(next(heads, orders[0][0]))
             orders = [rest for order in orders if (rest := [c for c in order if c != merged[-1]])]
         return tuple(merged)
+
+    def _metaclass(self, cls: str) -> Value:
+        for ancestor in self.mro(cls):
+            if named := self._catalog.cls(ancestor).metaclass:
+                return self._names.classes_in(path_of(ancestor), named)
+        return ()
+
+    def _lineage(self, cls: str) -> Lineage:
+        order = self.mro(cls)
+        externals = (
+            base.id
+            for ancestor in order
+            for base in self.bases(ancestor)
+            if base.kind == values.EXTERNAL and not base.id.startswith(_WITHOUT_MEMBERS)
+        )
+        owners: dict[str, tuple[str, ...]] = {}
+        for ancestor in order:
+            members = self._catalog.cls(ancestor).members
+            repeated = {name: (*owners[name], ancestor) for name in owners.keys() & members.keys()}
+            owners |= dict.fromkeys(members, (ancestor,)) | repeated
+        return Lineage(owners, next(externals, None))
+
+    def _successions(self, cls: str) -> list[tuple[str, ...]]:
+        orders = dict.fromkeys(
+            order[order.index(cls) + 1 :]
+            for descendant in self.descendants(cls)
+            if len(self.bases(descendant)) > 1 and cls in (order := self.mro(descendant))
+        )
+        return [order for order in orders if order != self.mro(cls)[1:]]
 
     def _children(self, cls: str) -> list[str]:
         path = path_of(cls)
@@ -135,7 +169,7 @@ class Classes:
 
     def _replacements(self, cls: str) -> dict[str, list[str]]:
         own = self.mro(cls)
-        inherited = {name for ancestor in own for name in self._catalog.cls(ancestor).members}
+
         found: dict[str, dict[str, None]] = {}
         done = set(own)
         for descendant in self.descendants(cls):
@@ -148,6 +182,6 @@ class Classes:
                 if not is_behind:
                     done.add(owner)
                 for name in self._catalog.cls(owner).members:
-                    if not (is_behind and name in inherited):
+                    if not (is_behind and name in self.lineage(cls).owners):
                         found.setdefault(name, {})[owner] = None
         return {name: list(owners) for name, owners in found.items()}

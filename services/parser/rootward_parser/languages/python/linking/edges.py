@@ -41,7 +41,7 @@ class ScopeEdges:
         self._ops = scope.ops
         self._frame = Frame(inference, path, scope.id, scope.ops)
         self._links: dict[tuple[int, str, int], Link] = {}
-        self._mentioned: dict[str, tuple[int, api.Confidence.ValueType]] = {}
+        self._mentioned: dict[str, int] = {}
         self._linked: set[str] = set()
         self._unresolved: list[int] = []
 
@@ -52,9 +52,11 @@ class ScopeEdges:
         if self._unresolved:
             self._by_shape()
         self._linked.update(base.id for base in bases)
-        for target, (line, confidence) in self._mentioned.items():
+        for target, index in self._mentioned.items():
             if target not in self._linked and target != self._source:
-                self._add(api.EDGE_KIND_REFERENCES, target, line, confidence)
+                self._add(
+                    api.EDGE_KIND_REFERENCES, target, self._ops[index].line, self._certainty(index)
+                )
         return list(self._links.values())
 
     def _add(
@@ -114,6 +116,8 @@ class ScopeEdges:
         meaning = self._frame.meaning(index)
         for atom in meaning:
             kind = atom.kind
+            if kind < values.CLASS:
+                continue
             if kind == values.PROPERTY:
                 self._run((atom,), op.line)
             elif atom.is_alternative:
@@ -123,7 +127,7 @@ class ScopeEdges:
                 if atom.parts:
                     self._run(self._inference.accessors(atom, "get"), op.line)
             elif kind in _SYMBOLS and atom.id not in self._mentioned:
-                self._mentioned[atom.id] = op.line, self._certainty(index)
+                self._mentioned[atom.id] = index
         if (
             not meaning
             and op.kind == ops.ATTRIBUTE
@@ -161,7 +165,7 @@ class ScopeEdges:
         called = op.inputs[0]
         callee = self._frame.concrete(called)
         if not callee or (len(callee) == 1 and callee[0].kind == values.EXTERNAL):
-            if op.labels and called >= 0:
+            if op.labels and called >= 0 and self._ops[called].text in library.RUNNING_CODE:
                 self._library_call(op, callee[0].id if callee else "")
             return
         functions = self._inference.functions(callee)
@@ -208,7 +212,7 @@ class ScopeEdges:
             )
         if name in library.ITERATING:
             self._run(inference.iteration(concrete(op.inputs[1])), op.line)
-        if (name.rpartition(".")[2] or self._ops[op.inputs[0]].text) in library.CALLING_BACK:
+        if self._ops[op.inputs[0]].text in library.CALLING_BACK:
             for argument in op.inputs[1:]:
                 passed = [a for a in concrete(argument) if a.kind == values.FUNCTION]
                 self._run(tuple(passed), op.line)

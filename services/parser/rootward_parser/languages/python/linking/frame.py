@@ -43,18 +43,26 @@ class Frame:
     def meaning(self, index: int) -> Value:
         """The definitions that a name or attribute refers to."""
         found = self._meanings.get(index)
-        if found is None:
-            op = self.ops[index]
-            if op.kind == ops.ATTRIBUTE:
-                owners = self.concrete(op.inputs[0])
-                found = self.inference.attribute(owners, op.text) if owners else ()
-            elif op.kind == ops.GLOBAL:
-                found = self.inference.in_file(self.path, op.text)
-            elif op.kind in (ops.USE, ops.JOIN):
-                found = union(a for inner in op.inputs if inner >= 0 for a in self.meaning(inner))
-            else:
-                found = self.inference.names.of_op(self.path, op)
-            self._meanings[index] = found
+        if found is not None:
+            return found
+        op = self.ops[index]
+        kind = op.kind
+        if kind == ops.ATTRIBUTE:
+            owners = self.concrete(op.inputs[0])
+            if not owners:
+                self._meanings[index] = self._values[index] = self._concrete[index] = ()
+                return ()
+            found = self.inference.attribute(owners, op.text)
+        elif kind == ops.GLOBAL:
+            found = self.inference.in_file(self.path, op.text)
+        elif kind in (ops.USE, ops.JOIN):
+            found = union(a for inner in op.inputs if inner >= 0 for a in self.meaning(inner))
+        else:
+            found = self.inference.names.of_op(self.path, op)
+        self._meanings[index] = found
+        # Most names are simply a function, a class or a module, with nothing more to work out.
+        if len(found) == 1 and found[0].kind < values.PROPERTY:
+            self._values[index] = self._concrete[index] = found
         return found
 
     def value(self, index: int) -> Value:
@@ -80,7 +88,16 @@ class Frame:
             found = self.value(index)
             if found:
                 found = self._concrete[index] = self.inference.concrete(found)
+            elif not self._depth:
+                self._concrete[index] = found
         return found
+
+    def evident(self, index: int) -> Value:
+        """Without asking callers about a parameter, which costs much and seldom pays here."""
+        found = self.value(index)
+        if len(found) == 1 and found[0].kind == values.PARAMETER:
+            return ()
+        return self.concrete(index) if found else ()
 
     def declared(self, index: int) -> Value:
         """The values that the annotation at `index` describes."""
@@ -88,10 +105,10 @@ class Frame:
 
     def special_methods(self, op: Op) -> Value:
         """The methods that an operator may run."""
-        first = self.concrete(op.inputs[0])
+        first = self.evident(op.inputs[0])
         if len(op.inputs) == 1:
             return self.inference.special(first, op.text) if first else ()
-        second = self.concrete(op.inputs[1])
+        second = self.evident(op.inputs[1])
         return self.inference.binary(first, second, op.text) if first or second else ()
 
 
@@ -202,7 +219,7 @@ def _decorate(frame: Frame, op: Op, index: int) -> Value:
 
 def _operator(frame: Frame, op: Op, index: int) -> Value:
     found = frame.inference.call(frame.special_methods(op), None)
-    operands = [atom for inner in op.inputs for atom in frame.concrete(inner)]
+    operands = [atom for inner in op.inputs for atom in frame.evident(inner)]
     if op.text == "or" and all(atom.kind in _TYPES for atom in operands):
         return union(operands)
     kept = (atom for atom in operands if atom.kind in CONTAINERS or atom.kind == values.PATTERN)
@@ -261,7 +278,11 @@ def _enter(frame: Frame, op: Op, index: int) -> Value:
 
 
 def _join(frame: Frame, op: Op, index: int) -> Value:
-    return union([atom for inner in op.inputs for atom in frame.value(inner)])
+    found: Value = ()
+    for inner in op.inputs:
+        if more := frame.value(inner):
+            found = union(found + more) if found else more
+    return found
 
 
 def _filled(frame: Frame, op: Op, index: int) -> Value:

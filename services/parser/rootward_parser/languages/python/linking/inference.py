@@ -5,7 +5,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from rootward_parser.language import Project
-from rootward_parser.languages.python import ops
+from rootward_parser.languages.python import ops, records
 from rootward_parser.languages.python.conventions import is_test
 from rootward_parser.languages.python.linking import callers, hints, library, results, values
 from rootward_parser.languages.python.linking.catalog import Catalog
@@ -112,6 +112,8 @@ class Inference:
         return tuple(found)
 
     def assigned_from_outside(self, owners: Value, name: str) -> Value:
+        if not self.catalog.has(records.STORES + name):
+            return ()
         return union(
             atom
             for owner in owners[:_MOST_RESULTS_FOLLOWED]
@@ -201,7 +203,8 @@ class Inference:
         return [atom for atom in self.evaluated(direct) if atom.kind == values.FUNCTION]
 
     def _result(self, function: Atom, call: Call | None) -> Value:
-        return results.specialised(self, self._ask(self._returned, function.id), function, call)
+        general = self._ask(self._returned, function.id)
+        return results.specialised(self, general, function, call) if general else ()
 
     def _class_variable(self, variable: Atom) -> Value:
         receiver = variable.parts[0][0]

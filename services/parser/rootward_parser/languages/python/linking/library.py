@@ -49,6 +49,12 @@ CALLING_BACK: Final = frozenset({
 """The bare names of functions and methods that call a function passed to them."""
 
 
+RUNNING_CODE: Final = CALLING_BACK | {
+    name.rpartition(".")[2] for name in [*ITERATING, *SPECIAL_METHODS]
+}
+"""The bare names of all of those."""
+
+
 class Call(Protocol):
     def argument(self, position: int) -> Value: ...
 

@@ -41,7 +41,8 @@ class PythonLinker:
             if scope.role == ops.IS_CLASS:
                 bases = inference.classes.bases(f"{path}::{scope.id}")
                 links += class_links(inference, path, scope, lines)
-            links += ScopeEdges(view, path, scope, named).links(bases)
+            if scope.ops:
+                links += ScopeEdges(view, path, scope, named).links(bases)
         return links
 
     def resolve(self, path: str, facts: FileFacts, scope: str, name: str) -> str | None:

@@ -8,7 +8,7 @@ from rootward_parser.language import Project
 from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.linking import values
 from rootward_parser.languages.python.linking.catalog import Catalog
-from rootward_parser.languages.python.linking.classes import Classes
+from rootward_parser.languages.python.linking.classes import Classes, Lineage
 from rootward_parser.languages.python.linking.names import Names, external
 from rootward_parser.languages.python.linking.values import (
     CLASSES,
@@ -50,7 +50,7 @@ class Members:
         """The members that `getattr` may find for a computed name."""
         if owner.kind not in INSTANCES and owner.kind not in CLASSES:
             return ()
-        names = [name for c in self._classes.mro(owner.id) for name in self._catalog.cls(c).members]
+        names = sorted(self._classes.lineage(owner.id).owners)
         if owner.kind not in _FIXED:
             names += self._classes.replacements(owner.id)
         matches = (name for name in dict.fromkeys(names) if fnmatchcase(name, pattern))
@@ -74,9 +74,10 @@ class Members:
         is_instance = owner.kind in INSTANCES
         if name == "__class__":
             return (class_of(owner),) if is_instance else ()
-        found = self._along(self._classes.mro(owner.id), owner, name)
+        lineage = self._classes.lineage(owner.id)
+        found = self._along(lineage.owners.get(name, ()), owner, name)
         if not found and not name.startswith("__") and name.isidentifier():
-            found = self._missing(owner, name)
+            found = self._missing(owner, name, lineage)
         if owner.kind not in _FIXED:
             others = self._classes.replacements(owner.id).get(name, ())
             found += [
@@ -86,11 +87,11 @@ class Members:
             ]
         return union(found)
 
-    def _missing(self, owner: Atom, name: str) -> list[Atom]:
+    def _missing(self, owner: Atom, name: str, lineage: Lineage) -> list[Atom]:
         if owner.kind in INSTANCES:
             found = [
                 replace(hook, kind=values.PROPERTY)
-                for hook in self._along(self._classes.mro(owner.id), owner, "__getattr__")
+                for hook in self._along(lineage.owners.get("__getattr__", ()), owner, "__getattr__")
                 if hook.kind == values.FUNCTION
             ]
         else:
@@ -102,23 +103,13 @@ class Members:
                     self._classes.mro(metaclass.id), instance_of(metaclass), name
                 )
             ]
-        bases = [
-            b
-            for b in self._classes.external_bases(owner.id)
-            if not b.startswith(("typing", "abc."))
-        ]
-        return found or list(external(bases[0], name) if bases else ())
+        return found or list(external(lineage.external_base, name) if lineage.external_base else ())
 
     def _inherited(self, proxy: Atom, name: str) -> Value:
         receiver = proxy.parts[0][0]
         found = self._along(self._classes.mro(proxy.id)[1:], receiver, name)
-        # In a subclass with several bases, another class may come next.
-        successors = dict.fromkeys(
-            order[order.index(proxy.id) + 1 :]
-            for descendant in self._classes.descendants(proxy.id)
-            if proxy.id in (order := self._classes.mro(descendant))
-        )
-        others = union(atom for order in successors for atom in self._along(order, receiver, name))
+        orders = self._classes.successions(proxy.id)
+        others = union(atom for order in orders for atom in self._along(order, receiver, name))
         found += [replace(atom, is_alternative=True) for atom in others if atom not in found]
         return union(found)
 

@@ -23,7 +23,7 @@ class Shapes:
         self._members = members
 
     def is_method_name(self, name: str) -> bool:
-        return bool(self._project.lookup(records.METHODS + name))
+        return self._catalog.has(records.METHODS + name)
 
     def methods(
         self, name: str, used: tuple[str, ...], keywords: tuple[str, ...]
@@ -56,10 +56,8 @@ class Shapes:
         return found, is_supported
 
     def _may_have(self, cls: str, used: tuple[str, ...]) -> bool:
-        return all(
-            self._classes.has_all(cls, [name]) or name in self._classes.replacements(cls)
-            for name in used
-        )
+        known = self._classes.lineage(cls).owners
+        return all(name in known or name in self._classes.replacements(cls) for name in used)
 
     def _takes(self, cls: str, name: str, keywords: tuple[str, ...]) -> bool:
         method = self._members.of(Atom(values.INSTANCE, cls), name)

@@ -58,7 +58,11 @@ def union(atoms: Iterable[Atom]) -> Value:
 
 def compound(kind: int, identifier: str, *parts: Value) -> Atom:
     """An atom that holds others. Nesting is limited, since code can nest a value in itself."""
-    depth = max((atom.depth for part in parts for atom in part), default=0)
+    depth = 0
+    for part in parts:
+        for atom in part:
+            if atom.depth > depth:
+                depth = atom.depth
     if depth >= _DEEPEST:
         parts = tuple(tuple(atom for atom in part if atom.depth < _DEEPEST) for part in parts)
         depth = _DEEPEST - 1

@@ -135,6 +135,8 @@ class Code:
             return self.add(ops.GLOBAL, (), name, line)
         assigned = owner.history[name]
         kind = owner.kind_of(assigned[-1])
+        if kind == ops.TYPE_VARIABLE:
+            return self.add(kind, (), name)
         if not owner.is_function or (len(assigned) == 1 and kind in _SELF_CONTAINED):
             if kind not in _SELF_CONTAINED and kind != ops.VARIABLE:
                 return UNKNOWN
