@@ -1,6 +1,6 @@
 """Compare Weaviate with SQLite: how many of the top ten they share, and how long each takes.
 
-ROOTWARD_WEAVIATE_URL names the server. Indexes last between runs, in ROOTWARD_HOME and there.
+ROOTWARD_WEAVIATE_URL names the server.
 """
 
 import argparse
@@ -48,10 +48,9 @@ async def main(options):
         cases = read_cases(options.reports, "report")
         project = name.rpartition("-")[0].lower()
         tasks[locate] = [c.report for c in cases if c.release.lower().startswith(project)][:20]
-    home, results = load_settings(os.environ).home, []
-    for store, url in (("sqlite", ""), ("weaviate", os.environ["ROOTWARD_WEAVIATE_URL"])):
-        variables = {"ROOTWARD_HOME": str(home / store), "ROOTWARD_WEAVIATE_URL": url}
-        settings = load_settings(os.environ | variables)
+    results = []
+    for url in ("", os.environ["ROOTWARD_WEAVIATE_URL"]):
+        settings = load_settings(os.environ | {"ROOTWARD_WEAVIATE_URL": url})
         results.append(await answers(settings, options.repository, tasks))
     print(
         "| | Queries | Shared of ten | Fewest | SQLite, ms | Weaviate, ms |\n" + "| --- " * 6 + "|"

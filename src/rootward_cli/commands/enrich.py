@@ -1,5 +1,6 @@
 """`rootward enrich`, and what other commands use of it."""
 
+import signal
 import sys
 
 import click
@@ -84,8 +85,7 @@ async def _run_if_agreed(session: Session, request: EnrichRequest) -> EnrichResu
         return first
     note(_outlook(first))
     whole = first.estimate.prompt_tokens + first.estimate.completion_tokens
-    question = "Tokens to spend, on the most useful symbols first (0 for none)"
-    cap = click.prompt(question, default=whole, type=_TOKENS, err=True)
+    cap = _ask_for_cap(whole)
     if not cap:
         return first
     request.ClearField("stop_above")
@@ -94,6 +94,16 @@ async def _run_if_agreed(session: Session, request: EnrichRequest) -> EnrichResu
     result.derived += first.derived
     result.embedded += first.embedded
     return result
+
+
+def _ask_for_cap(whole: int) -> int:
+    # The event loop's handler would put off Ctrl-C until the question is answered.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        question = "Tokens to spend, on the most useful symbols first (0 for none)"
+        return int(click.prompt(question, default=whole, type=_TOKENS, err=True))
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 async def _run(session: Session, request: EnrichRequest, quietly: bool = False) -> EnrichResult:

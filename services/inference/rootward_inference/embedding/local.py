@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -104,12 +105,16 @@ def open_local(settings: Settings, insist: bool) -> LocalModel:
         failed = folder.with_name(f"{folder.name}.failed")
         lately = failed.exists() and time.time() - failed.stat().st_mtime < DOWNLOAD_PAUSE
         offline = settings.environment.get("HF_HUB_OFFLINE", "").lower() in ("1", "true", "yes")
-        if offline or (lately and not insist) or not _download(name, folder, failed):
+        if not (offline or (lately and not insist) or _download(name, folder)):
+            with suppress(OSError):
+                failed.parent.mkdir(parents=True, exist_ok=True)
+                failed.touch()
+        if _weights_in(folder) is None:
             raise _unavailable(f"The embedding model {name} can't be downloaded")
     return LocalModel(folder)
 
 
-def _download(name: str, folder: Path, failed: Path) -> bool:
+def _download(name: str, folder: Path) -> bool:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     import huggingface_hub as hub
     from huggingface_hub.errors import RemoteEntryNotFoundError
@@ -117,15 +122,14 @@ def _download(name: str, folder: Path, failed: Path) -> bool:
     hub.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        failed.touch()
+        # This fails at once without a network, where a download tries for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, _TOKENIZER), timeout=15)
         hub.hf_hub_download(name, _TOKENIZER, local_dir=folder)
         for weights in _WEIGHTS:
             try:
                 hub.hf_hub_download(name, weights, local_dir=folder)
             except RemoteEntryNotFoundError:
                 continue
-            failed.unlink(missing_ok=True)
             return True
     except Exception:  # noqa: BLE001 (the hub lets through errors of whichever transport it uses)
         return False

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
+from rootward.errors import Code, RootwardError
 from rootward.rpc.batches import batches
 from rootward.services import Runtime
 from rootward.v1.common_pb2 import Meaning, Scope, Symbol, SymbolKind
@@ -92,6 +93,9 @@ class Publisher:
             wanted = [texts[at] for at in positions]
             vectors = await self._embedder.embed_cached(reader.scope.tenant, wanted)
             model = await self._embedder.model()
+            if any(stamp.embedder != model.name for stamp in piece.stamps.values()):
+                message = "The inference replicas have different embedding models; give them one."
+                raise RootwardError(Code.CONFLICT, message)
             for at, vector in zip(positions, vectors, strict=True):
                 changed[at].vector, changed[at].model = vector, model.name
         for batch in batches(changed):

@@ -11,7 +11,10 @@ from rootward_inference.digests import digest_of
 
 MOST_TAGS = 4
 
-_WORD = re.compile(r"[il]\d\dn|s3\b|[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\da-zA-Z_]+")
+_WORD = re.compile(
+    r"[A-Za-z]\d+[A-Za-z](?![a-z])"  # i18n, M2M
+    r"|[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*|[^\W\da-zA-Z_]+"
+)
 _TAG = re.compile(r"[a-z][a-z0-9-]{0,39}")
 
 
@@ -36,7 +39,7 @@ class Vocabulary:
             words[tag] = " ".join([words.get(tag, ""), *listed])
         self.digest = digest_of(repr(words))
         self._patterns = {
-            tag: re.compile("(?:{})(?:e?s)?".format("|".join(text.replace("*", ".*").split())))
+            tag: re.compile(r"(?:{})(?:e?s|\d+)?".format("|".join(text.replace("*", ".*").split())))
             for tag, text in words.items()
         }
         self.suggested_by = lru_cache(maxsize=1 << 16)(self._suggested_by)
