@@ -24,6 +24,7 @@ _WRAPPING = re.compile(
 _TEST_MACRO = re.compile(r"(?:TYPED_)?TEST(?:_[FP])?|BOOST_\w+_TEST_CASE")
 _OPERATOR_NOISE = re.compile(r"\s+(?!\w)|(?<!operator)\(\).*")
 _BLOCKS = ("compound_statement", "for_statement", "case_statement", "condition_clause")
+_KEYWORDS = ("if", "for", "while", "switch", "return", "sizeof")
 _SOURCES = (".c", ".cc", ".cpp", ".cxx")
 
 
@@ -90,6 +91,9 @@ class Cpp(QueryLanguage):
         elif capture.role.startswith("define."):
             enclosing = node.parent.type if node.parent else ""
             if function is not None and (enclosing not in _BLOCKS or node.type != "declaration"):
+                # A macro that opens a block, or an error, makes a statement look like a definition.
+                if enclosing in _BLOCKS or captures.text(name) in _KEYWORDS:
+                    return False
                 self._function(capture, function, captures)
                 return enclosing != "friend_declaration" or node.type == "function_definition"
             if "extern" in keywords or (name is not None and name.type == "qualified_identifier"):

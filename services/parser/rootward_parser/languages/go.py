@@ -129,12 +129,10 @@ class Go(QueryLanguage):
 
     def unbound(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         """A package may be named otherwise than its folder."""
-        for level in scope.outward():
-            for alias in level.declaration.members if level.kind == "namespace" else ():
-                imports = [member for member in level.members(alias) if member.kind == "import"]
-                package = resolver.names.choose(imports, want).first
-                if isinstance(package, Namespace) and package.names[-1] == name:
-                    return Found((package,))
+        unit = scope.unit
+        packages = resolver.once(("packages", unit.path), lambda: _imported(resolver, unit), {})
+        if name in packages:
+            return Found((packages[name],))
         return super().unbound(resolver, scope, name, want)
 
     def overridden(self, resolver: Resolver, method: Entity) -> list[Entity]:
@@ -164,6 +162,12 @@ class Go(QueryLanguage):
             if of.unit.is_test or not interface.unit.is_test
             if _satisfies(resolver, of, interface)
         ]
+
+
+def _imported(resolver: Resolver, unit: Unit) -> dict[str, Namespace]:
+    imports = (each for each in unit.declarations if each.kind == "import" and each.name)
+    found = (resolver.refer(unit, each.value, "type").first for each in imports)
+    return {package.names[-1]: package for package in found if isinstance(package, Namespace)}
 
 
 def _package(resolver: Resolver, folder: str) -> Namespace | None:

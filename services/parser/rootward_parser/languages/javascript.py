@@ -71,6 +71,10 @@ class JavaScript(QueryLanguage):
             else:
                 del parts["owner"]
                 capture.marks |= {"unbound"}
+        elif capture.role == "define.object" and (before := capture.node.prev_named_sibling):
+            return not (
+                before.type == "member_expression" and captures.text(before).endswith(".prototype")
+            )
         elif capture.role == "define.variable" and _is_required(capture.part("value"), captures):
             capture.marks |= {"hidden"}
         return True

@@ -1,13 +1,19 @@
 """TypeScript and TSX: JavaScript with declared types, interfaces and overload signatures."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import ClassVar
 
+from tree_sitter import Parser, Tree
+
+from rootward_parser.facts import FileFacts
 from rootward_parser.languages.engine.captures import Capture, Captures, children
 from rootward_parser.languages.engine.language import QUERIES
 from rootward_parser.languages.engine.scopes import Entry
 from rootward_parser.languages.javascript import JavaScript
+
+_SIGNATURE_START = re.compile(rb"(?<=[\w>\])])((?:\n[ \t]*//[^\n]*+)*+\n[ \t]*)[ \t](?=[<(])")
 
 
 class TypeScript(JavaScript):
@@ -22,6 +28,13 @@ class TypeScript(JavaScript):
         names: Iterable[str] = ("ecmascript", "typescript", "jsx" if grammar == "tsx" else "casts")
         return tuple(QUERIES / f"{name}.scm" for name in names)
 
+    def extract(self, tree: Tree, source: bytes, grammar: str) -> FileFacts:
+        """Without semicolons, the grammar joins a call signature to the member before it."""
+        if tree.root_node.has_error:
+            separated = Parser(tree.language).parse(_SIGNATURE_START.sub(rb"\1;", source))
+            tree = tree if separated.root_node.has_error else separated
+        return super().extract(tree, source, grammar)
+
     def refine(self, capture: Capture, captures: Captures) -> bool:
         if capture.role == "define.function":
             capture.parts["type"] = capture.node.children_by_field_name("return_type")
@@ -31,8 +44,8 @@ class TypeScript(JavaScript):
                 for clause in children(heritage)
                 for base in ([clause] if clause.type == "extends_clause" else children(clause))
             ]
-        elif capture.role == "bind.parameter" and captures.text(capture.part("pattern")) == "this":
-            capture.role = "note.ignore"
+        elif capture.role == "bind.parameter":
+            return captures.text(capture.part("pattern")) != "this"
         return super().refine(capture, captures)
 
     def christen(self, entry: Entry, captures: Captures) -> None:

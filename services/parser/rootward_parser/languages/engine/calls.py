@@ -13,6 +13,7 @@ from rootward_parser.languages.engine.values import (
     External,
     Found,
     Instance,
+    Namespace,
     Unit,
     Value,
     alternatives,
@@ -146,7 +147,7 @@ class Calls:
             receiver = next(iter(alternatives(resolver.value(unit, callee.of))), None)
         else:
             receiver = resolver.this(Entity(unit, callee.of))
-        if receiver is not None and not isinstance(receiver, Instance):
+        if isinstance(receiver, Entity | Namespace):
             return None
         # C# lists the receiver among the parameters.
         arguments = call.arguments._replace(skipped=int(named[0].marked("extension")))
@@ -228,9 +229,13 @@ class Calls:
                 return known
             if unit.terms[term.of].operation == "generic":
                 return resolver.instance(unit, term.of)
+        if callee.operation == "name" and callee.text in ("apply", "also"):
+            return (
+                resolver.this(Entity(unit, callee.of)) if self._language.lambda_receivers else None
+            )
         if callee.operation == "member":
             receiver = resolver.value(unit, callee.of)
-            callback = self._lambda(unit, term.items[-1]) if term.items else None
+            callback = self.signature(resolver.value(unit, term.items[-1])) if term.items else None
             produced = resolver.returned(callback, None) if callback else None
             if known := library.result(
                 receiver, resolver.container(receiver), callee.text, produced

@@ -30,12 +30,19 @@ class Capture:
 
     __slots__ = ("marks", "node", "parts", "pattern", "role")
 
-    def __init__(self, role: str, node: Node, parts: dict[str, list[Node]], pattern: int) -> None:
+    def __init__(
+        self,
+        role: str,
+        node: Node,
+        parts: dict[str, list[Node]],
+        pattern: int = 0,
+        marks: frozenset[str] = frozenset(),
+    ) -> None:
         self.role = role
         self.node = node
         self.parts = parts
         self.pattern = pattern
-        self.marks: frozenset[str] = frozenset()
+        self.marks = marks
 
     def captured(self, name: str) -> Node | None:
         nodes = self.parts.get(name)
@@ -70,6 +77,14 @@ def _query(grammar: str, files: tuple[Path, ...]) -> Query:
     return Query(get_language(cast(Any, grammar)), text)
 
 
+@cache
+def _classify(*names: str) -> tuple[list[tuple[str, str]], frozenset[str]]:
+    """The roles among a match's captures, each with its family, and the marks."""
+    dotted = [name.partition(".") for name in names if "." in name]
+    roles = [(f"{family}.{name}", family) for family, _, name in dotted if family != "mark"]
+    return roles, frozenset(name for family, _, name in dotted if family == "mark")
+
+
 class Captures:
     def __init__(self, language: QueryLanguage, tree: Tree, source: bytes, grammar: str) -> None:
         self.source = source
@@ -85,16 +100,14 @@ class Captures:
         cursor = QueryCursor(_query(grammar, language.queries(grammar)))
         cursor.set_max_start_depth(MAX_DEPTH)
         for pattern, parts in cursor.matches(self.root):
-            marks = [name for name in parts if name.startswith("mark.")]
-            for role in [name for name in parts if "." in name and name not in marks]:
-                capture = Capture(role, parts[role][0], parts, pattern)
-                if marks:
-                    capture.marks = frozenset(name.removeprefix("mark.") for name in marks)
-                if role.startswith(("define.", "bind.")):
+            roles, marks = _classify(*parts)
+            for role, family in roles:
+                capture = Capture(role, parts[role][0], parts, pattern, marks)
+                if family in ("define", "bind"):
                     capture.parts = {name: list(nodes) for name, nodes in parts.items()}
                     if not language.refine(capture, self):
                         continue
-                self._add(capture)
+                self._add(capture, family)
 
     def text(self, node: Node | None) -> str:
         if node is None:
@@ -110,8 +123,7 @@ class Captures:
     def noted(self, role: str) -> list[Capture]:
         return self.notes.get(role, [])
 
-    def _add(self, capture: Capture) -> None:
-        family = capture.role.partition(".")[0]
+    def _add(self, capture: Capture, family: str) -> None:
         if family in ("expr", "type", "unpack"):
             table = self.patterns if family == "unpack" else self.terms
             known = table.get(capture.node.id)

@@ -14,7 +14,7 @@ from rootward_parser.language import Linker, Project
 from rootward_parser.languages.engine import catalogue
 from rootward_parser.languages.engine.captures import Capture, Captures
 from rootward_parser.languages.engine.extraction import Extraction
-from rootward_parser.languages.engine.links import BODY, QueryLinker
+from rootward_parser.languages.engine.linker import BODY, QueryLinker
 from rootward_parser.languages.engine.outline import bare_type
 from rootward_parser.languages.engine.resolver import Resolver
 from rootward_parser.languages.engine.scopes import Entry

@@ -30,7 +30,8 @@ _WRAPPERS = _words(
 _UNWRAP = _words(
     """unwrap expect unwrapor unwraporelse unwrapordefault okor okorelse ok maperr context
     withcontext clone cloned copied asref asmut asderef borrow borrowmut lock read write take
-    toowned deref get value orelse orelseget orelsethrow configureawait release dup freeze tap
+    toowned deref derefmut
+    getorinsertwith get value orelse orelseget orelsethrow configureawait release dup freeze tap
     also apply takeif takeunless upgrade catch finally"""
 )
 _ELEMENT = _words(

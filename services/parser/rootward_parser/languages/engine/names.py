@@ -58,8 +58,9 @@ class Names:
                 if self._language.bare_calls and not name[:1].isupper():
                     implicit = False
             elif kind == "function":
-                receiver = self._resolver.calls.receiver_of(level)
-                found = self.member(receiver, name, want, scope.unit)._replace(exact=False)
+                found = NOTHING
+                if receiver := self._resolver.calls.receiver_of(level):
+                    found = self.member(receiver, name, want, scope.unit)._replace(exact=False)
             else:
                 found = self._in_container(level, name, want)
             if not _is_known(found) and level.declaration.opens:
@@ -151,14 +152,23 @@ class Names:
         declaration = entity.declaration
         if declaration.kind != "variable" or declaration.symbol or declaration.type:
             return False
-        return entity.unit.terms[declaration.value].operation in ("name", "member", "module")
+        return entity.unit.terms[declaration.value].operation in (
+            "name",
+            "member",
+            "module",
+            "declared",
+        )
 
     def _in_container(self, level: Entity, name: str, want: Want) -> Found:
         own = level.members(name)
-        if level.kind not in ("file", "namespace") or any(e.kind == "import" for e in own):
+        is_open = self._language.global_names and level.kind in ("file", "namespace")
+        if not is_open or any(entity.kind == "import" for entity in own):
             return self.choose(own, want) if own else NOTHING
-        if not self._language.global_names:
-            return self.choose(own, want) if own else NOTHING
+        return self._resolver.once(
+            (level, name, want), lambda: self._in_namespaces(level, own, name, want), NOTHING
+        )
+
+    def _in_namespaces(self, level: Entity, own: list[Entity], name: str, want: Want) -> Found:
         names = level.qualified()
         outer = len(level.declaration.qualifiers) if self._language.nested_namespaces else 0
         for length in range(len(names), len(names) - outer - 1, -1):

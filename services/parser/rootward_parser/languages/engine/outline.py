@@ -93,9 +93,9 @@ class Outline:
         while extent.id in self._wrappers:
             extent = self._wrappers[extent.id]
         first = extent
-        while before := self._attributes_by_end.get(self._skip_back(first.start_byte)):
+        while before := self._attribute_before(first):
             first = before
-        entry.docstring = self._docstring(first)
+        entry.docstring = self._docstring(first) or self._docstring(extent)
         prefix, parent = self._enclosing(entry)
         name = entry.name
         if self._overloads and entry.kind == "function" and "unbound" not in entry.marks:
@@ -124,6 +124,13 @@ class Outline:
             entry.docstring,
             any("test" in outer.marks for outer in entry.outward()),
         )
+
+    def _attribute_before(self, node: Node) -> Node | None:
+        """Comments may lie between an attribute and what it is for."""
+        position = self._skip_back(node.start_byte)
+        while comment := self._comments.get(position):
+            position = self._skip_back(comment.start_byte)
+        return self._attributes_by_end.get(position)
 
     def _line_length(self, end: int) -> int:
         return end - self._captures.source.rfind(b"\n", 0, end) - 1

@@ -163,6 +163,8 @@ class Resolver:
                 if entity.marked("variant"):
                     return self.this(entity.parent, static=False)
                 value = self.instance(unit, declaration.type) or self.value(unit, declaration.value)
+                if value == library_instance("null"):
+                    value = None
                 if self.language.extends_variables and self.hierarchy.extensions(entity):
                     value = several((Instance(entity), value))
                 return substitute(value, self.hierarchy.bindings(receiver, entity))
@@ -291,7 +293,17 @@ class Resolver:
         offered = self.calls.expected(function).parameters if function.declaration.expected else ()
         if len(offered) == 1 < len(parameters) and _is_tuple(offered[0]):
             offered = cast(Instance, offered[0]).arguments
-        return offered[position] if position < len(offered) else None
+        given = offered[position] if position < len(offered) else None
+        if given is None and self.language.duck_typed and position < len(parameters):
+            return self._namesake(function, parameters[position].name)
+        return given
+
+    def _namesake(self, scope: Entity, variable: str) -> Value | None:
+        """A parameter `parse_context` that has no type is taken for a `ParseContext` in scope."""
+        name = "".join(word[:1].upper() + word[1:] for word in variable.lstrip("$").split("_"))
+        named = self.names.lexical(scope, name, "type").first if len(name) > 2 else None
+        is_class = isinstance(named, Entity) and named.kind == "class"
+        return Instance(named) if is_class and isinstance(named, Entity) else None
 
     def container(self, value: Value | None) -> Instance | None:
         """The library's collection that a value is, or derives from."""

@@ -55,7 +55,7 @@ class Nesting:
     def __init__(self, language: QueryLanguage, captures: Captures) -> None:
         self._language = language
         self._captures = captures
-        root = Capture("define.file", captures.root, {"name": []}, 0)
+        root = Capture("define.file", captures.root, {"name": []})
         self.file = Entry("file", "", "", None, root, set())
         self.entries = [self.file]
         self.by_node: dict[int, Entry] = {}
@@ -182,7 +182,7 @@ class Nesting:
         names = [self._language.owner_name(self._captures.text(part)) for part in owner]
         key = (scope.entry, ".".join(names))
         if key not in self._extensions:
-            capture = Capture("define.extension", owner[-1], {"type": owner[-1:], "name": []}, 0)
+            capture = Capture("define.extension", owner[-1], {"type": owner[-1:], "name": []})
             self._extensions[key] = self._add("extension", names[-1], scope.entry, capture)
             self._extensions[key].qualifiers = tuple(names[:-1])
         return self._extensions[key]
@@ -232,6 +232,8 @@ class Nesting:
             if (enclosing := holder.enclosing_class()) is None:
                 return scope
             holder = enclosing
+        elif owner := capture.parts.get("owner"):
+            holder = self._extension(owner, scope)
         elif scope.is_local:
             self._local(capture, scope)
             return scope

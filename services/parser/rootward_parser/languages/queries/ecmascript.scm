@@ -30,6 +30,13 @@
 (assignment_expression
   left: (member_expression object: (_) @owner property: (_) @name)
   right: [(arrow_function) (function_expression)] @define.function @mark.assigned) @extent
+(assignment_expression
+  left: (member_expression object: (identifier) @owner property: (_) @name)
+  right: (assignment_expression right: (function_expression) @value)) @define.variable @mark.hidden
+(assignment_expression
+  left: (member_expression object: (identifier) @type property: (_) @_prototype)
+  right: (object) @define.extension
+  (#eq? @_prototype "prototype"))
 (export_statement value: [(arrow_function) (function_expression)] @define.function @mark.default)
 (export_statement value: (class) @define.class @mark.default)
 (call_expression
