@@ -1,0 +1,83 @@
+"""A line's files as they were at the last snapshot, and as they are now."""
+
+import hashlib
+
+from msgspec import structs
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.graph_pb2 import ReadFileRequest
+from rootward_parser.indexer import Job
+from rootward_parser.packing import Lost
+from rootward_parser.selection import Selection, Skip
+from rootward_parser.sources.tree import UNSURE
+from rootward_parser.state import FileState
+from rootward_parser.tables import Table
+
+
+class LineFiles:
+    def __init__(self, job: Job, table: Table[FileState]) -> None:
+        self._job = job
+        self._table = table
+        self.before = table.everything()
+        self.now = dict(self.before)
+        self.fresh: dict[str, bytes] = {}
+        """The text of the files whose content changed."""
+
+    def refresh(self) -> list[str]:
+        """Read the files whose stamps differ. Returns the paths added, changed or removed."""
+        stamps, selection = self._job.listing.stamps, Selection(self._job.runtime.settings.index)
+        changed = []
+        for path in self.before.keys() - stamps.keys():
+            self.put(path, None)
+            changed.append(path)
+        doubtful = [
+            path
+            for path, stamp in stamps.items()
+            if stamp == UNSURE or path not in self.before or self.before[path].stamp != stamp
+        ]
+        for done, (path, data) in enumerate(self._job.tree.read(doubtful)):
+            self._job.report("reading", done, len(doubtful))
+            source = data if isinstance(data, Skip) else selection.content(path, data)
+            if isinstance(source, Skip):
+                # A file that could not be read is tried again, since the cause may pass.
+                state = FileState(UNSURE if data is source else stamps[path], fault=source.reason)
+            else:
+                # A cache that a tenant's repositories share needs a hash that can't be forged.
+                state = FileState(stamps[path], hashlib.sha256(source).hexdigest()[:32])
+            old = self.before.get(path)
+            if old and old.content and old.content == state.content:
+                state = structs.replace(old, stamp=state.stamp)
+            elif state.content or (old and old.content):
+                changed.append(path)
+                if not isinstance(source, Skip):
+                    self.fresh[path] = source
+            self.put(path, state)
+        return sorted(changed)
+
+    def put(self, path: str, state: FileState | None) -> None:
+        if state != self.now.get(path):
+            self._table.put(path, state)
+            if state:
+                self.now[path] = state
+            else:
+                del self.now[path]
+
+    def source(self, path: str) -> bytes:
+        """An unchanged file comes from the graph: the one on disk may be changing right now."""
+        if path in self.fresh:
+            return self.fresh[path]
+        job = self._job
+        assert job.head
+        request = ReadFileRequest(scope=job.head.scope, path=path)
+        try:
+            return job.bridge.wait(job.runtime.services.graph.read_file(request)).text.encode()
+        except RootwardError as error:
+            if error.code in (Code.UNAVAILABLE, Code.TIMEOUT):
+                raise
+            raise Lost from error
+
+    def faults(self) -> dict[str, str]:
+        return {path: state.fault for path, state in self.now.items() if state.fault}
+
+    def save(self) -> None:
+        self._table.save()
