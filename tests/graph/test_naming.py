@@ -7,7 +7,7 @@ from tests.graph.drawing import publish, unit
 CART = "class Cart:\n    def add(self):\n        pass\n\ndef total():\n    pass\n"
 UNITS = [
     unit("src/shop/cart.py", ["class Cart 1-3", "method Cart.add 2-3", "total 5-6"], text=CART),
-    unit("src/shop/__init__.py", ["connect", "total"]),
+    unit("src/shop/__init__.py", ["connect", "connect#2", "total"]),
     unit(
         "Order.java",
         ["class Order", "Order.Order(int)", "Order.add(Item,int)", "Order.put(A)", "Order.put(B)"],
@@ -29,6 +29,7 @@ async def test_a_symbol_is_found_as_people_name_it(graph, scope):
         "src/shop/cart.py": ["cart.py", "shop/cart.py", "src\\shop\\cart.py", "cart.py:4"],
         "src/shop/cart.py::total": ["cart.total"],
         "src/shop/__init__.py::connect": ["connect", "shop.connect"],
+        "src/shop/__init__.py::connect#2": ["connect#2"],
         "Order.java::Order": ["Order"],
         "Order.java::Order.Order(int)": ["Order.Order"],
         "Order.java::Order.add(Item,int)": ["Order.java::Order.add", "add(Item, int)"],
@@ -46,7 +47,7 @@ async def test_a_name_that_fits_none_or_several_says_what_to_type(graph, scope):
     advice = {
         "total": "`src/shop/__init__.py::total`, `src/shop/cart.py::total`",
         "Order.put": "fits 2 symbols",
-        "conect": "did you mean `src/shop/__init__.py::connect`",
+        "conect": "did you mean `connect`",
         "src/shop/cart.py::Cart.dad": "did you mean `src/shop/cart.py::Cart.add`",
         "wrong/place.py::connect": "did you mean `src/shop/__init__.py::connect`",
         "src/shop/crat.py": "did you mean `src/shop/cart.py`",

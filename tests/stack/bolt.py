@@ -1,12 +1,14 @@
 """A real Bolt server for tests: Neo4j on loopback, or the one that a variable names."""
 
 import os
-import socket
-import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from neo4j import GraphDatabase
+
+from tests.processes import Process, free_port
+
+PASSWORD = "only-for-tests"
 JARS = Path(__file__).parents[2] / ".stack/neo4j/lib"
 START_SECONDS = 280
 
@@ -22,9 +24,7 @@ def bolt_server(folder):
         yield {f"ROOTWARD_GRAPH_{n}": os.environ.get(f"TEST_GRAPH_{n}", "") for n in names}
         return
     assert JARS.is_dir(), "Neo4j is missing; run tests/stack/install/neo4j.sh."
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     settings = {
         "server.bolt.enabled": "true",
         "server.bolt.listen_address": f"127.0.0.1:{port}",
@@ -42,36 +42,17 @@ def bolt_server(folder):
         f"--home-dir={folder}",
         f"--config-dir={folder}",
     ]
-    log = folder / "output.log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(java + main, stdout=output, stderr=output) as server,
-    ):
-        try:
-            url = f"bolt://127.0.0.1:{port}"
-            _set_password(url, server, log)
-            yield {
-                "ROOTWARD_GRAPH_URL": url,
-                "ROOTWARD_GRAPH_USER": "neo4j",
-                "ROOTWARD_GRAPH_PASSWORD": "only-for-tests",
-            }
-        finally:
-            server.kill()
-
-
-def _set_password(url, server, log):
-    """A new server serves nothing until its first password is changed."""
-    from neo4j import GraphDatabase
-    from neo4j.exceptions import ServiceUnavailable
-
-    deadline = time.monotonic() + START_SECONDS
-    with GraphDatabase.driver(url, auth=("neo4j", "neo4j")) as driver:
-        while True:
-            try:
-                with driver.session(database="system") as session:
-                    query = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO 'only-for-tests'"
-                    session.run(query).consume()
-                return
-            except ServiceUnavailable:
-                assert server.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.5)
+    server = Process(java + main, port, folder / "output.log").launch()
+    try:
+        url = f"bolt://127.0.0.1:{server.ready(START_SECONDS).port}"
+        # A new server serves nothing until its first password is changed.
+        with GraphDatabase.driver(url, auth=("neo4j", "neo4j")) as driver:
+            change = "ALTER CURRENT USER SET PASSWORD FROM 'neo4j' TO $new"
+            driver.execute_query(change, new=PASSWORD, database_="system")
+        yield {
+            "ROOTWARD_GRAPH_URL": url,
+            "ROOTWARD_GRAPH_USER": "neo4j",
+            "ROOTWARD_GRAPH_PASSWORD": PASSWORD,
+        }
+    finally:
+        server.kill()

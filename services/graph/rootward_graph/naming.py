@@ -20,6 +20,7 @@ _CANDIDATES_SHOWN = 10
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 _DISTINCTION = re.compile(r"\([^()]*\)|#\d+")
 """What tells namesakes apart in an id."""
+_NUMBER = re.compile(r"#\d+")
 _SEPARATOR = re.compile(r"::|->|[./\\#]")
 _CONTAINERS = (SYMBOL_KIND_PACKAGE, SYMBOL_KIND_DEPENDENCY)
 
@@ -87,8 +88,14 @@ async def _fitting(graph: Graph, text: str) -> list[Symbol]:
             [s for s in group if s.name == text or _ends_with(s.id, text)],
             [s for s in group if "(" not in text and _is_qualified(s, words)],
         ):
+            # Of namesakes in one scope, such as typing overloads, the plain name means the first.
+            ids = {symbol.id for symbol in fitting}
             if fitting:
-                return fitting
+                return [
+                    s
+                    for s in fitting
+                    if not (_NUMBER.search(s.id) and _NUMBER.sub("", s.id) in ids)
+                ]
     return []
 
 

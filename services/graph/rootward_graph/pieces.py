@@ -5,6 +5,7 @@ from typing import Any
 from rootward.v1.common_pb2 import (
     CONFIDENCE_EXACT,
     EDGE_KIND_CONTAINS,
+    EDGE_KIND_FLOWS,
     SYMBOL_KIND_FILE,
     Edge,
     Unit,
@@ -21,9 +22,10 @@ def piece_of(unit: Unit) -> Piece:
         if (parent := symbol.parent)
     }
     for edge in unit.edges:
-        ends = edge.source, edge.line, edge.kind, edge.target
+        kind = edge.kind
+        ends = edge.source, edge.line, kind, edge.target
         confidence: int = edge.confidence
-        flows = Edge(flows=passed).SerializeToString() if (passed := edge.flows) else b""
+        flows = Edge(flows=edge.flows).SerializeToString() if kind == EDGE_KIND_FLOWS else b""
         if known := links.get(ends):
             # Serialised messages merge when they are joined.
             confidence = min(confidence, known[0])

@@ -54,6 +54,7 @@ async def outline(session: Session, symbol: str) -> None:
     if session.as_json:
         print_json({"symbol": whole, "symbols": [found for _, found in nested]})
         return
+    nested = [(depth, found) for depth, found in nested if not _is_set_in_method(found, children)]
     width = max((len(_span(found)) for _, found in nested), default=0)
     rows = [
         f"{click.style(_span(found).rjust(width), dim=True)}  {'    ' * depth}{_declared(found)}"
@@ -62,6 +63,13 @@ async def outline(session: Session, symbol: str) -> None:
     print_lines([_heading(whole), *rows])
     if not nested:
         note("It holds no definitions. `rootward neighbours` shows what it is connected to.")
+
+
+def _is_set_in_method(symbol: Symbol, children: dict[str, list[Symbol]]) -> bool:
+    return symbol.kind == SymbolKind.SYMBOL_KIND_VARIABLE and any(
+        sibling.start_line < symbol.start_line <= sibling.end_line
+        for sibling in children[symbol.parent]
+    )
 
 
 def _heading(symbol: Symbol) -> str:

@@ -119,7 +119,7 @@ class SqliteStore:
             in_paths = f"{_BY_UNIT} AND {_VISIBLE} AND u.path {among('paths')}"
             ends = f"e.source IN (SELECT s.id FROM {in_paths})"
         query = f"""
-            SELECT a.id, e.line, e.kind, b.id, e.confidence, e.flows
+            SELECT a.id, e.line, e.kind, b.id, e.confidence, iif(e.flows = 0, x'', e.flows)
             FROM edges e CROSS JOIN units u ON u.key = e.unit
             CROSS JOIN ids a ON a.key = e.source CROSS JOIN ids b ON b.key = e.target
             WHERE {ends} AND {_followed(follow)}"""

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward_graph.stores import OPEN, Piece
 
-VERSION = 2
+VERSION = 3
 SCHEMA = """
 CREATE TABLE lines (
     key INTEGER PRIMARY KEY, tenant TEXT, repository TEXT, name TEXT,
@@ -35,6 +35,11 @@ CREATE INDEX edges_by_target ON edges (target, confidence)
 """
 
 
+_COLUMNS = 7
+"""Of both `symbols` and `edges`."""
+_ROWS_AT_ONCE = 500
+
+
 def among(parameter: str) -> str:
     return f"IN (SELECT value FROM json_each(:{parameter}))"
 
@@ -60,6 +65,7 @@ def begin(db: Connection, scope: Scope, draft: str) -> set[str]:
 
 
 def write(db: Connection, scope: Scope, pieces: Sequence[Piece], removed: Sequence[str]) -> None:
+    db.execute("PRAGMA cache_size = -16000")
     line = line_key(db, scope)
     paths = [*removed, *(piece.path for piece in pieces if not piece.continued)]
     given = {"line": line, "at": scope.snapshot, "paths": json.dumps(paths)}
@@ -69,31 +75,42 @@ def write(db: Connection, scope: Scope, pieces: Sequence[Piece], removed: Sequen
     db.execute(f"UPDATE units SET until = :at WHERE {replaced} AND until = {OPEN}", given)
 
     keys = _intern(db, line, pieces)
+    symbols: list[object] = []
+    edges: list[object] = []
+    grown = set[int]()
     for piece in pieces:
+        header = line, piece.path, scope.snapshot, piece.digest, piece.content_hash, piece.language
         (unit,) = db.execute(
-            f"""INSERT INTO units (line, path, since, until, digest, content_hash, language)
-                VALUES (?, ?, ?, {OPEN}, ?, ?, ?)
+            f"""INSERT INTO units
+                (line, path, since, digest, content_hash, language, symbols, edges, until)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?, {OPEN})
                 ON CONFLICT DO UPDATE SET language = coalesce(language, excluded.language)
                 RETURNING key""",
-            (line, piece.path, scope.snapshot, piece.digest, piece.content_hash, piece.language),
+            (*header, len(piece.symbols), len(piece.links)),
         ).fetchone()
-        symbols = db.executemany(
-            "INSERT OR IGNORE INTO symbols VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (keys[s.id], unit, line, s.name, s.kind, +s.is_test, body)
-                for s in piece.symbols
-                for body in (s.SerializeToString(deterministic=True),)
-            ],
-        ).rowcount
-        edges = db.executemany(
-            "INSERT OR IGNORE INTO edges VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (keys[source], unit, at, kind, keys[target], confidence, flows)
-                for (source, at, kind, target), (confidence, flows) in piece.links.items()
-            ],
-        ).rowcount
-        query = "UPDATE units SET symbols = symbols + ?, edges = edges + ? WHERE key = ?"
-        db.execute(query, (symbols, edges, unit))
+        # The sqlite3 module binds bytearray and int directly, but looks for adapters for the rest.
+        for s in piece.symbols:
+            body = bytearray(s.SerializeToString())
+            symbols += keys[s.id], unit, line, s.name, s.kind, int(s.is_test), body
+        for (source, at, kind, target), (confidence, flows) in piece.links.items():
+            edges += keys[source], unit, at, kind, keys[target], confidence, flows or 0
+        grown.update([unit] if piece.continued else [])
+    _insert(db, "symbols", symbols)
+    _insert(db, "edges", edges)
+    query = f"""UPDATE units SET symbols = (SELECT count(*) FROM symbols WHERE unit = units.key),
+                edges = (SELECT count(*) FROM symbols s CROSS JOIN edges e
+                         ON e.source = s.id AND e.unit = s.unit WHERE s.unit = units.key)
+                WHERE key {among("grown")}"""
+    db.execute(query, {"grown": json.dumps(list(grown))})
+
+
+def _insert(db: Connection, table: str, values: Sequence[object]) -> None:
+    """`values` holds one row after another. Many rows to a statement take half the time."""
+    row, size = f"({', '.join('?' * _COLUMNS)})", _COLUMNS * _ROWS_AT_ONCE
+    for start in range(0, len(values), size):
+        some = values[start : start + size]
+        rows = ", ".join([row] * (len(some) // _COLUMNS))
+        db.execute(f"INSERT OR IGNORE INTO {table} VALUES {rows}", some)
 
 
 def _intern(db: Connection, line: int | None, pieces: Iterable[Piece]) -> dict[str, int]:

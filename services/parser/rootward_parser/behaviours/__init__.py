@@ -16,6 +16,7 @@ from rootward_parser.behaviours.routes import publication
 from rootward_parser.behaviours.sites import find_sites
 from rootward_parser.behaviours.sql import find_statements
 from rootward_parser.behaviours.syntax import Source
+from rootward_parser.behaviours.viewsets import find_viewsets
 from rootward_parser.behaviours.wiring import Wiring
 from rootward_parser.facts import Definition, FileFacts, Link
 from rootward_parser.language import Linker, Project
@@ -26,12 +27,13 @@ def extract(language: str, tree: Tree, source: bytes, facts: FileFacts) -> bytes
     file = Source(tree, source, facts.definitions)
     found = Wiring(file, language).read(find_sites(file, language))
     found.marks += find_statements(file)
-    return msgpack.encode(found) if found.marks or found.routers or found.mounts else b""
+    found.viewsets.update(find_viewsets(file))
+    return b"" if found == Found(language) else msgpack.encode(found)
 
 
 def publish(path: str, facts: FileFacts, found: bytes) -> Mapping[str, bytes]:
     """What other files may look up, as in `Language.publish`."""
-    return publication(facts, msgpack.decode(found, type=Found))
+    return publication(path, facts, msgpack.decode(found, type=Found))
 
 
 def link(

@@ -6,13 +6,15 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
+from msgspec import structs
+
 from rootward.enums import value_of
 from rootward.v1 import common_pb2 as pb
 from rootward_parser.behaviours.marks import ANY
 from rootward_parser.behaviours.names import Names, is_test
 from rootward_parser.behaviours.patterns import Pattern, patterns_of
 from rootward_parser.behaviours.records import Expression, Found, Mark
-from rootward_parser.behaviours.routes import Routes, joined
+from rootward_parser.behaviours.routes import Routes, joined, resources_of
 from rootward_parser.behaviours.serving import Server, Serving
 from rootward_parser.behaviours.sql import SQL
 from rootward_parser.facts import Definition, Link, symbol_id
@@ -70,13 +72,11 @@ class Nodes:
         if pattern.role == "query":
             return () if self._in_test else [self._query(mark)]
         servers = self._serving.servers(mark, pattern)
-        if servers is None and mark.doubtful:
+        if servers is None:
             return ()
         if pattern.role == "endpoint":
-            return {
-                node.name: node for node in self._endpoints(mark, pattern, servers or [])
-            }.values()
-        return [node._replace(targets=servers or []) for node in self._triggers(mark, pattern)]
+            return {node.name: node for node in self._endpoints(mark, pattern, servers)}.values()
+        return [node._replace(targets=servers) for node in self._triggers(mark, pattern)]
 
     def _triggers(self, mark: Mark, pattern: Pattern) -> list[_Node]:
         labels = [" ".join(self._label(mark, label).split())[:200] for label in mark.labels]
@@ -117,20 +117,32 @@ class Nodes:
     def _router(self, mark: Mark) -> str:
         return self._routes.router(self._names.key(mark.router) if mark.router else None)
 
-    def _endpoints(self, mark: Mark, pattern: Pattern, servers: list[Server]) -> Iterator[_Node]:
+    def _resources(self, mark: Mark, pattern: Pattern) -> list[tuple[str, list[Server]]]:
+        viewset = self._names.resolve(mark.scope, mark.handlers[0].text)
+        found = [
+            (resource, self._serving.servers(mark, structs.replace(pattern, members=members)) or [])
+            for resource in resources_of(self._names.project, viewset or "")
+            for members in [dict.fromkeys(resource.members, "")]
+        ]
+        # A class that serves through methods comes with them, and so is not alone.
+        shown = [(r.path, servers) for r, servers in found if r.certain or len(servers) > 1]
+        return shown or [(resource.path, servers) for resource, servers in found]
+
+    def _endpoints(self, mark: Mark, pattern: Pattern, served: list[Server]) -> Iterator[_Node]:
         router = self._router(mark)
         made_by = self._routes.framework(router)
         paths = [self._names.text(mark.scope, label) for label in mark.labels] or [""]
         outer = [self._names.text(mark.scope, prefix) for prefix in mark.prefixes] or [""]
         ways = self._routes.prefixes(router, self._in_test)
-        for way, prefix, path, suffix in product(ways, outer, paths, pattern.suffixes):
+        parts = self._resources(mark, pattern) if pattern.viewset else [("", served)]
+        for way, prefix, path, (suffix, servers) in product(ways, outer, paths, parts):
             verbs = mark.verbs or [server.verb for server in servers if server.verb]
             if not pattern.methods and (split := _METHOD_FIRST.fullmatch(path)):
                 verbs, path = [split[1]], split[2]
             is_rooted = path[:1] in ("/", "*", "") or (made_by and path[0] == "{")
             if pattern.rooted and not is_rooted:
                 continue
-            route = joined([*way, prefix, path + suffix], pattern.join)
+            route = joined([*way, prefix, path + suffix if path else suffix[1:]], pattern.join)
             for verb in verbs or [pattern.verb or ANY]:
                 attributes = {
                     "framework": made_by or pattern.framework,

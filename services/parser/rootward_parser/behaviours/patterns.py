@@ -52,10 +52,10 @@ class Pattern(Struct, frozen=True, forbid_unknown_fields=True):
     """How prefixes are joined: with one slash, the same without a closing one, as is, by spaces."""
     rooted: bool = False
     """Whether a path has to start with a slash, which tells routes from other calls."""
-    suffixes: tuple[str, ...] = ("",)
-    """One registration gives a route for each."""
-    nested: bool = False
-    """Whether a router lies under the router that it is made from."""
+    viewset: bool = False
+    """Whether the handler is a view set, whose class decides the routes under the path."""
+    parent: Selectors = ()
+    """The router that a new one lies under."""
     replaces: bool = False
     """Whether a mount's prefix stands in place of the mounted router's own."""
     shared: bool = False

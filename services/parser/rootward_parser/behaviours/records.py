@@ -84,6 +84,16 @@ class Mark(Struct, omit_defaults=True, gc=False):
     """It counts only if its handler turns out to be in the repository."""
 
 
+class Resource(Struct, array_like=True, gc=False):
+    """One of the routes of a view set."""
+
+    path: str
+    members: tuple[str, ...]
+    """The names of the methods that serve it."""
+    certain: bool
+    """Otherwise the route exists only if the class has one of them in the repository."""
+
+
 class Found(Struct, array_like=True, gc=False):
     language: str
     marks: list[Mark] = field(default_factory=list)
@@ -91,3 +101,5 @@ class Found(Struct, array_like=True, gc=False):
     mounts: list[Mount] = field(default_factory=list)
     aliases: dict[str, str] = field(default_factory=dict)
     """Keys of routers, by the keys of the variables, functions or file that hand them out."""
+    viewsets: dict[str, list[Resource]] = field(default_factory=dict)
+    """By the id of the class."""

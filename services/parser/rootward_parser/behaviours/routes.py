@@ -10,8 +10,10 @@ from typing import NamedTuple
 from msgspec import msgpack, structs
 
 from rootward_parser.behaviours.names import Names, is_test
-from rootward_parser.behaviours.records import Found
+from rootward_parser.behaviours.records import Found, Resource
+from rootward_parser.behaviours.viewsets import usual_resources
 from rootward_parser.facts import FileFacts
+from rootward_parser.language import Project
 
 MOST_PREFIXES = 32
 """For one router. Routers that are mounted in one another several times multiply."""
@@ -25,11 +27,19 @@ class _Mounted(NamedTuple):
     in_test: bool
 
 
-def publication(facts: FileFacts, found: Found) -> Mapping[str, bytes]:
-    """A mount names its router in its own file's terms, so that file's facts go with it."""
-    if not found.routers and not found.mounts:
-        return {}
-    return {f"routers:{found.language}": msgpack.encode((facts, structs.replace(found, marks=[])))}
+def publication(path: str, facts: FileFacts, found: Found) -> Mapping[str, bytes]:
+    published = {f"viewset:{path}::{k}": msgpack.encode(v) for k, v in found.viewsets.items()}
+    if found.routers or found.mounts:
+        # A mount names its router in its own file's terms, so that file's facts go with it.
+        wiring = structs.replace(found, marks=[], viewsets={})
+        published[f"routers:{found.language}"] = msgpack.encode((facts, wiring))
+    return published
+
+
+def resources_of(project: Project, viewset: str) -> list[Resource]:
+    for _, value in project.lookup(f"viewset:{viewset}"):
+        return msgpack.decode(value, type=list[Resource])
+    return usual_resources()
 
 
 class Routes:

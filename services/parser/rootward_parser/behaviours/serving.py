@@ -28,12 +28,12 @@ class Serving:
         self._names = names
 
     def servers(self, mark: Mark, pattern: Pattern) -> list[Server] | None:
-        """`None` unless the last handler is code of this repository."""
+        """`None` for a doubtful mark whose last handler is not code of this repository."""
         if mark.decorated:
             own = symbol_id(self._names.path, mark.decorated)
             return self._members(mark, pattern, own, mark.decorated.rpartition(".")[2])
         found = [self._handler(mark, pattern, handler) for handler in mark.handlers]
-        if not found or found[-1] is None:
+        if mark.doubtful and (not found or found[-1] is None):
             return None
         return [server for servers in found for server in servers or ()]
 

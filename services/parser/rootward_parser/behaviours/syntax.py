@@ -70,7 +70,7 @@ class Source:
     def __init__(self, tree: Tree, data: bytes, definitions: Sequence[Definition]) -> None:
         self.data = data
         self._root = tree.root_node
-        self._definitions = definitions
+        self.definitions = definitions
 
     def node_at(self, start: int, end: int) -> Node:
         return self._root.named_descendant_for_byte_range(start, end) or self._root
@@ -99,7 +99,7 @@ class Source:
 
     @cached_property
     def _scopes(self) -> list[Definition]:
-        return sorted(self._definitions, key=lambda d: (d.start_line, d.start_column))
+        return sorted(self.definitions, key=lambda d: (d.start_line, d.start_column))
 
     @cached_property
     def _starts(self) -> list[tuple[int, int]]:
@@ -107,7 +107,7 @@ class Source:
 
     @cached_property
     def _by_id(self) -> dict[str, Definition]:
-        return {definition.id: definition for definition in self._definitions}
+        return {definition.id: definition for definition in self.definitions}
 
 
 def _is_scope(definition: Definition) -> bool:

@@ -42,7 +42,8 @@ class Wiring:
 
     def _router(self, site: Site) -> None:
         pattern, key = site.pattern, f"@{site.call.end}"
-        parent = self._bindings.reference(site.call.receiver, site.node) if pattern.nested else None
+        above = next(iter(select(site.call, pattern.parent)), None)
+        parent = self._bindings.reference(above, site.node)
         if pattern.receiver and not self._is_plausible(site):
             return
         prefix = next(iter(select(site.call, pattern.label)), None)
