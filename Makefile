@@ -18,6 +18,7 @@ test-stack: $(READY)
 
 lint: $(READY)
 	$(BIN)/python tools/generate.py --check
+	$(BIN)/python tools/reference.py --check
 	$(BIN)/buf lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,6 +31,7 @@ format: $(READY)
 
 generate: $(READY)
 	$(BIN)/python tools/generate.py
+	$(BIN)/python tools/reference.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \

@@ -10,7 +10,7 @@ from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.common_pb2 import Scope, Skipped
 from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult
 from rootward_cli import working_tree
-from rootward_cli.output import note, progress_bar
+from rootward_cli.output import note
 from rootward_cli.private_files import read_private, write_private
 from rootward_cli.session import Indexed, Session, is_git_url, source_of
 
@@ -32,7 +32,7 @@ class ManagedSession(Session):
         if repository.state in (pb.REPOSITORY_STATE_QUEUED, pb.REPOSITORY_STATE_INDEXING) or (
             not repository.HasField("snapshot")
         ):
-            with progress_bar() as show:
+            with self.progress() as show:
                 repository = await self.services.wait_for(
                     repository.name, enriched=False, on_progress=show
                 )

@@ -5,7 +5,7 @@ import functools
 import os
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from rootward.config import Settings
 from rootward.config.loading import load_settings
 from rootward.errors import Code, RootwardError
 from rootward.services import LOCAL_TENANT, Services
-from rootward.v1.common_pb2 import Scope, Skipped
+from rootward.v1.common_pb2 import Progress, Scope, Skipped
 from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult, Source
 from rootward_cli.daemon import digest_of, find_daemon
 from rootward_cli.logins import find_login
@@ -38,6 +38,8 @@ class Session:
     as_json: bool
     repo: str | None
     ref: str | None
+    progress: Callable[[], AbstractContextManager[Callable[[Progress], None]]] = progress_bar
+    """Where the progress of indexing goes."""
 
     @property
     def tenant(self) -> Scope:
@@ -60,7 +62,7 @@ class Session:
 
     async def _index(self, request: IndexRequest) -> Indexed:
         result, skipped = IndexResult(), list[Skipped]()
-        with progress_bar() as show:
+        with self.progress() as show:
             async for step in self._steps(request):
                 if step.HasField("progress"):
                     show(step.progress)

@@ -76,6 +76,6 @@ async def served(serve):
 
 
 @pytest.fixture
-async def shop(served, git_host):
+async def shop_repository(served, git_host):
     await served.operator.add_repository(f"{git_host.url}/shop")
     return await served.operator.wait_for("shop")

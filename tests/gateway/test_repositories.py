@@ -146,7 +146,7 @@ async def test_a_failed_indexing_is_a_dead_letter_that_can_be_retried(served, gi
     assert not (await client.gateway.list_dead_letters(pb.ListDeadLettersRequest())).letters
 
 
-async def test_deleting_leaves_nothing_in_any_store(served, shop, tmp_path):
+async def test_deleting_leaves_nothing_in_any_store(served, shop_repository, tmp_path):
     def traces():
         found = set()
         for file in (tmp_path / "home").rglob("*"):

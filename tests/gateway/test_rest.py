@@ -29,14 +29,14 @@ async def test_every_failure_has_one_shape(served):
     assert "did you mean `page_size`" in misspelt.json()["error"]["message"]
 
 
-async def test_queries_take_words_for_enums_and_keep_text_as_text(served, shop):
+async def test_queries_take_words_for_enums_and_keep_text_as_text(served, shop_repository):
     reply = await served.http().get(
         "/v1/repositories/shop/search", params={"query": 'total" NEAR( *', "kinds": "function"}
     )
     assert reply.json()["hits"][0]["symbol"]["id"] == "shop/prices.py::total"
 
 
-async def test_events_are_numbered_and_resume_from_the_last_id(served, shop):
+async def test_events_are_numbered_and_resume_from_the_last_id(served, shop_repository):
     http, path = served.http(), "/v1/repositories/shop/events"
     first = await http.get(path)
     number, data, _, end, *_ = first.text.split("\n")
@@ -54,7 +54,7 @@ async def test_openapi_describes_every_route(served):
     assert "Zero means" in json.dumps(document["components"]["schemas"]["LocateRequest"])
 
 
-async def test_health_and_metrics_need_no_key(served, shop):
+async def test_health_and_metrics_need_no_key(served, shop_repository):
     http = served.http(None)
     assert [(await http.get(path)).status_code for path in ("/healthz", "/readyz")] == [200, 200]
     metrics = (await http.get("/metrics")).text

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from starlette.applications import Starlette
-from starlette.routing import BaseRoute
+from starlette.routing import BaseRoute, Route
 
 from rootward.rpc.observed import observed
 from rootward.services import Runtime
@@ -14,6 +14,7 @@ from rootward_gateway.access.keys import Keys
 from rootward_gateway.account import Account
 from rootward_gateway.dead_letters import DeadLetters
 from rootward_gateway.door import PublicDoor
+from rootward_gateway.http.mcp_route import McpEndpoint
 from rootward_gateway.http.rest import application
 from rootward_gateway.repositories.api import Repositories
 from rootward_gateway.repositories.catalogue import Catalogue
@@ -49,7 +50,8 @@ class Gateway:
 
     def application(self, others: Sequence[BaseRoute] = ()) -> Starlette:
         door = observed(self.door, self._runtime.telemetry, "http")
-        return application(door, self.door.authenticate, others)
+        mcp = Route("/mcp", McpEndpoint(door, self.door.authenticate), methods=["POST"])
+        return application(door, self.door.authenticate, [mcp, *others])
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -1,0 +1,229 @@
+"""The tools: what each takes, and its answer as lines, the most useful first."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from rootward.enums import value_of, word
+from rootward.errors import Code, RootwardError
+from rootward.services import Services
+from rootward.v1 import agent_pb2, graph_pb2, vector_pb2
+from rootward.v1.common_pb2 import EDGE_KIND_CONTAINS, EdgeKind, Scope, Symbol, SymbolKind
+from rootward.v1.run_pb2 import Run, RunStatus
+
+HITS = 10
+LISTED = 200
+GIST_LENGTH = 110
+Name = Annotated[str, Meta(description="An id such as `src/a.py::Cart.add`, or a unique name")]
+
+
+class Arguments(Struct, kw_only=True, forbid_unknown_fields=True):
+    max_tokens: Annotated[int, Meta(ge=100, le=50_000, description="Of the result")] = 2000
+    repository: Annotated[str, Meta(description="Needed if the server has several")] = ""
+
+
+class Search(Arguments, kw_only=True):
+    """Find code by name, role or meaning, as in "where is the token checked"."""
+
+    query: str
+    path: Annotated[str, Meta(description="A folder or glob to search in")] = ""
+    tests: Annotated[bool, Meta(description="Rank tests like source")] = False
+
+
+class Show(Arguments, kw_only=True):
+    """Show one symbol's code with line numbers."""
+
+    symbol: Name
+
+
+class Neighbours(Arguments, kw_only=True):
+    """List a symbol's callers, callees, overrides, readers and other relations."""
+
+    symbol: Name
+    relation: Literal["all", "callers", "callees"] = "all"
+
+
+class Impact(Arguments, kw_only=True):
+    """List the endpoints, callers and tests that changing a symbol, or a diff, can affect."""
+
+    symbol: Name = ""
+    diff: Annotated[str, Meta(description="A unified diff")] = ""
+
+
+class Locate(Arguments, kw_only=True):
+    """Rank the code most likely at fault for a bug report or stack trace, with reasons."""
+
+    report: str
+
+
+class Similar(Arguments, kw_only=True):
+    """Find code with the same pattern as a symbol, so that a fix covers every site."""
+
+    symbol: Name
+
+
+class Outline(Arguments, kw_only=True):
+    """List a file's definitions with their signatures and lines."""
+
+    path: str
+
+
+class EntryPoints(Arguments, kw_only=True):
+    """List HTTP endpoints, commands, handlers and jobs, then whatever nothing calls."""
+
+    kind: Literal["all", "endpoint", "command", "handler", "job"] = "all"
+
+
+class Fix(Arguments, kw_only=True):
+    """Start an agent on a bug `report`, or read its progress and patch by `run_id`.
+
+    It works on a copy and changes no file of yours.
+    """
+
+    report: str = ""
+    run_id: str = ""
+
+
+TOOLS: dict[str, type[Arguments]] = {
+    "search": Search,
+    "symbol": Show,
+    "neighbours": Neighbours,
+    "impact": Impact,
+    "locate": Locate,
+    "similar": Similar,
+    "outline": Outline,
+    "entry_points": EntryPoints,
+    "fix": Fix,
+}
+BY_MEANING = (Search, Locate, Similar, Fix)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A method for each tool."""
+
+    services: Services
+    scope: Scope
+
+    async def search(self, asked: Search) -> list[str]:
+        found = await self.services.vector.search(
+            vector_pb2.SearchRequest(
+                scope=self.scope, query=asked.query, path=asked.path, tests=asked.tests, limit=HITS
+            )
+        )
+        return [*map(_hit, found.hits), *found.notes]
+
+    async def symbol(self, asked: Show) -> list[str]:
+        request = graph_pb2.GetSymbolRequest(scope=self.scope, symbol=asked.symbol)
+        found = await self.services.graph.get_symbol(request)
+        code = enumerate(found.code.removesuffix("\n").split("\n"), found.symbol.start_line or 1)
+        return [_place(found.symbol), *(f"{number} {line}" for number, line in code)]
+
+    async def neighbours(self, asked: Neighbours) -> list[str]:
+        request = graph_pb2.GetNeighboursRequest(
+            scope=self.scope, symbol=asked.symbol, limit=LISTED
+        )
+        if asked.relation == "all":
+            request.kinds.extend(k for k in EdgeKind.values() if k not in (0, EDGE_KIND_CONTAINS))
+        else:
+            request.kinds.append(value_of(EdgeKind, "calls"))
+            inward = asked.relation == "callers"
+            request.direction = graph_pb2.DIRECTION_IN if inward else graph_pb2.DIRECTION_OUT
+        found = await self.services.graph.get_neighbours(request)
+        relations = {symbol.id: dict[str, None]() for symbol in found.symbols}
+        for edge in found.edges:
+            verb, outward = word(EdgeKind, edge.kind), edge.source == found.symbol.id
+            told = f"it {verb} this" if outward else f"{verb} it at line {edge.line}"
+            relations.get(edge.target if outward else edge.source, {})[told] = None
+        lines = (f"{_place(each)}: {', '.join(relations[each.id])}" for each in found.symbols)
+        return [f"{_place(found.symbol)} has {found.total} neighbours of that kind", *lines]
+
+    async def impact(self, asked: Impact) -> list[str]:
+        if not asked.symbol and not asked.diff:
+            raise RootwardError(Code.INVALID, "Give a `symbol` or a `diff`.")
+        symbols = [asked.symbol] if asked.symbol else []
+        found = await self.services.graph.get_impact(
+            graph_pb2.GetImpactRequest(scope=self.scope, symbols=symbols, diff=asked.diff)
+        )
+        groups = {"endpoint": found.endpoints, "caller": found.callers, "test": found.tests}
+        counts = ", ".join(f"{len(reached)} {name}s" for name, reached in groups.items())
+        nearest = sorted(
+            ((each, name) for name, reached in groups.items() for each in reached),
+            key=lambda pair: (pair[1] != "endpoint", pair[0].depth),
+        )
+        return [
+            f"Affects {'at least ' if found.truncated else ''}{counts}",
+            *(f"{_place(each.symbol)}: {name}, {each.depth} away" for each, name in nearest),
+        ]
+
+    async def locate(self, asked: Locate) -> list[str]:
+        request = vector_pb2.LocateRequest(scope=self.scope, report=asked.report, limit=HITS)
+        found = await self.services.vector.locate(request)
+        files = [f"Files: {', '.join(file.path for file in found.files)}"] if found.files else []
+        symbols = (f"{_place(hit.symbol)}: {'; '.join(hit.reasons)}" for hit in found.symbols)
+        return [*files, *symbols, *found.notes]
+
+    async def similar(self, asked: Similar) -> list[str]:
+        request = vector_pb2.FindSimilarRequest(scope=self.scope, symbol=asked.symbol, limit=HITS)
+        return list(map(_hit, (await self.services.vector.find_similar(request)).hits))
+
+    async def outline(self, asked: Outline) -> list[str]:
+        graph, named = self.services.graph, asked.path.removeprefix("./")
+        file = await graph.get_symbol(graph_pb2.GetSymbolRequest(scope=self.scope, symbol=named))
+        request = graph_pb2.ListSymbolsRequest(scope=self.scope, paths=[file.symbol.path])
+        symbols = [each async for batch in graph.list_symbols(request) for each in batch.symbols]
+        return [f"{_place(each)} {_short(each.signature)}".rstrip() for each in symbols]
+
+    async def entry_points(self, asked: EntryPoints) -> list[str]:
+        kinds = [] if asked.kind == "all" else [value_of(SymbolKind, asked.kind)]
+        found = await self.services.graph.list_entry_points(
+            graph_pb2.ListEntryPointsRequest(scope=self.scope, kinds=kinds, limit=LISTED)
+        )
+        lines = (
+            " -> ".join(
+                [f"{_place(each.symbol)} ({word(SymbolKind, each.symbol.kind)})", *each.served_by]
+            )
+            for each in found.entry_points
+        )
+        return [f"{found.total} entry points", *lines]
+
+    async def fix(self, asked: Fix) -> list[str]:
+        agent = self.services.agent
+        if bool(asked.report) == bool(asked.run_id):
+            raise RootwardError(Code.INVALID, "Give either a `report` or a `run_id`.")
+        if asked.run_id:
+            reading = agent_pb2.GetRunRequest(scope=self.scope, run_id=asked.run_id)
+            return list(_run((await agent.get_run(reading)).run))
+        starting = agent_pb2.StartRunRequest(
+            scope=self.scope, task=asked.report, idempotency_key=uuid.uuid4().hex
+        )
+        return list(_run((await agent.start_run(starting)).run))
+
+
+def _place(symbol: Symbol) -> str:
+    """`path:line`, then what follows the path in the symbol's id."""
+    if not symbol.start_line:
+        return symbol.id
+    return f"{symbol.path}:{symbol.start_line} {symbol.id.partition('::')[2]}".rstrip()
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= GIST_LENGTH else text[: GIST_LENGTH - 1] + "…"
+
+
+def _hit(hit: vector_pb2.Hit) -> str:
+    described = hit.meaning.description if hit.meaning.author else ""
+    gist = described or hit.symbol.docstring.strip().partition("\n")[0] or hit.symbol.signature
+    return f"{_place(hit.symbol)}: {_short(gist)}".removesuffix(": ")
+
+
+def _run(run: Run) -> Iterable[str]:
+    yield f"Run {run.id} is {word(RunStatus, run.status)} after {run.spent.steps} steps."
+    if not run.HasField("result"):
+        yield "Call `fix` with this run_id in a minute or so."
+    for text in filter(None, (run.result.reason, run.result.patch, run.result.report)):
+        yield from text.removesuffix("\n").split("\n")
