@@ -1,5 +1,7 @@
 """Says where each argument of a call comes from."""
 
+import re
+
 from rootward.v1.common_pb2 import Origin
 from rootward_parser.facts import Passed
 from rootward_parser.languages.python import ops
@@ -13,6 +15,7 @@ from rootward_parser.languages.python.records import Function
 _Source = tuple[Origin.ValueType, str]
 
 _MOST_SOURCES = 4
+_NAME = re.compile(r"(?!(?:True|False|None)$)[^\W\d]\w*").fullmatch
 _PARAMETER, _RETURN, _VARIABLE = (
     Origin.ORIGIN_PARAMETER,
     Origin.ORIGIN_RETURN,
@@ -43,6 +46,8 @@ def flows(frame: Frame, call: Op, function: Function, is_bound: bool) -> tuple[P
                 if in_test:
                     continue
                 value = source.partition(b"\n")[0].decode(errors="ignore").rstrip()
+                if origin == _LITERAL and (index >= 0 or _NAME(value)):
+                    origin = _EXPRESSION
             found[Passed(name.lstrip("*"), origin, value)] = None
     return tuple(found)
 

@@ -29,7 +29,7 @@ from rootward_parser.languages.python.records import Slice
 
 # Following a variable or a result costs 1, and looking for what callers pass costs more.
 _FUEL = 6
-_CALLERS_COST = 2
+_CALLERS_COST = 3
 _MOST_RESULTS_FOLLOWED = 12
 _FALLBACKS = {"bool": "len", "str": "repr", "format": "str", "ne": "eq", "contains": "iter"}
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
@@ -258,7 +258,6 @@ class FileInference:
     """
 
     def __init__(self, inference: Inference) -> None:
-        self.shared = inference
         self.call = inference.call
         self.by_shape = cache(inference.shapes.methods)
         self.is_method_name = cache(inference.shapes.is_method_name)
@@ -278,3 +277,8 @@ class FileInference:
         self.names = inference.names
         self.special = cache(inference.special)
         self.wrappers = cache(inference.wrappers)
+
+    def start_file(self) -> None:
+        for method in vars(self).values():
+            if hasattr(method, "cache_clear"):
+                method.cache_clear()

@@ -27,13 +27,14 @@ def _attribute_names(scopes: dict[str, Scope]) -> set[str]:
 class PythonLinker:
     def __init__(self, project: Project) -> None:
         self._inference = Inference(project)
+        self._in_file = FileInference(self._inference)
         self._decoded: tuple[bytes, dict[str, Scope]] = b"", {}
 
     def link(self, path: str, facts: FileFacts) -> list[Link]:
         links: list[Link] = []
         inference = self._inference
         scopes = self._scopes(facts)
-        view = FileInference(inference)
+        self._in_file.start_file()
         named = partial(_attribute_names, scopes)
         lines = {scope.id: scope.line for scope in scopes.values()}
         for scope in scopes.values():
@@ -42,7 +43,7 @@ class PythonLinker:
                 bases = inference.classes.bases(f"{path}::{scope.id}")
                 links += class_links(inference, path, scope, lines)
             if scope.ops:
-                links += ScopeEdges(view, path, scope, named).links(bases)
+                links += ScopeEdges(self._in_file, path, scope, named).links(bases)
         return links
 
     def resolve(self, path: str, facts: FileFacts, scope: str, name: str) -> str | None:

@@ -310,7 +310,7 @@ def _sequence(code: Code, node: Node) -> int:
             items.append(targets.iterate(code, value(code, child.named_children[-1]), child))
         elif kind not in EXTRAS:
             items.append(value(code, child))
-    if items and max(items) == LITERAL:
+    if (items or is_fixed) and all(item == LITERAL for item in items):
         return LITERAL
     if is_fixed and len(items) <= _LONGEST_TUPLE:
         return code.add(ops.TUPLE, tuple(items))

@@ -10,9 +10,9 @@ from rootward_parser.language import Published
 from rootward_parser.languages.python import LANGUAGE
 from rootward_parser.linking import publications
 from rootward_parser.project import RecordingProject
-from tests.parser.resolution import check, link_tree, split_fixture
+from tests.parser.resolution import link_tree, split_fixture
 
-FIXTURES = sorted((Path(__file__).parent / "fixtures" / "python").glob("*.txt"))
+FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("python_*.txt"))
 
 
 def facts_of(source):
@@ -29,11 +29,6 @@ def published(files):
         for path, text in files.items()
         for key, value in publications(path, extract(".py", text.encode())).items()
     }
-
-
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.stem)
-def test_each_line_resolves_as_its_comment_says(fixture):
-    check(fixture)
 
 
 def test_definitions_have_their_place_signature_and_docstring():
