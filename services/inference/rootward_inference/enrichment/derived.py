@@ -1,12 +1,12 @@
 """Meanings that need no chat model: from names, signatures, docstrings and behavioural nodes."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from rootward.enums import word
 from rootward.v1.common_pb2 import Meaning, Symbol, SymbolKind
-from rootward_inference.enrichment.vocabulary import MOST_TAGS, Vocabulary, words_of
+from rootward_inference.enrichment.vocabulary import MOST_TAGS, Vocabulary, Words, words_of
 
 VERSION = "1"
 """Raised when the text or tags made here change, which makes every line derive them again."""
@@ -34,7 +34,7 @@ _PLAIN_PLACES = frozenset({"src", "lib", "main", "java", "pkg", "internal", "ini
 
 def derive(symbol: Symbol, behaviours: Sequence[Symbol], vocabulary: Vocabulary) -> Meaning:
     """`behaviours` are the endpoints, queries and so on that the symbol serves or holds."""
-    name, owner, summary = _name(symbol), _owner(symbol), _summary(symbol.docstring)
+    name, owner, summary = _name(symbol), _owner(symbol.parent), _summary(symbol.docstring)
     parameters = _parameters(symbol)
     title = " ".join(name).capitalize() or symbol.name
     kind = word(SymbolKind, symbol.kind)
@@ -46,16 +46,22 @@ def derive(symbol: Symbol, behaviours: Sequence[Symbol], vocabulary: Vocabulary)
     mentions = (f"{BEHAVIOURS[each.kind][1]} {each.name[:60]}." for each in behaviours)
     sentences += list(dict.fromkeys(mentions))[:2]
 
-    evidence = Counter[str]()
+    evidence: dict[str, int] = {}
     for each in (symbol, *behaviours):
         if each.kind in BEHAVIOURS:
             evidence[BEHAVIOURS[each.kind][0]] = 10
     if symbol.is_test:
         evidence["testing"] = 10
-    sources = (name, 3), (owner, 2), (_place(symbol), 2), (parameters, 1), (words_of(summary), 1)
+    sources = (
+        (name, 3),
+        (owner, 2),
+        (_place(symbol.path), 2),
+        (parameters, 1),
+        (words_of(summary), 1),
+    )
     for words, weight in sources:
-        for tag in {tag for each in words for tag in vocabulary.suggested_by(each)}:
-            evidence[tag] += weight
+        for tag in vocabulary.suggested_by(words):
+            evidence[tag] = evidence.get(tag, 0) + weight
     ranked = sorted(evidence, key=lambda tag: (-evidence[tag], tag))[:MOST_TAGS]
     tags = [tag for tag in ranked if evidence[tag] >= _ENOUGH_EVIDENCE]
     return Meaning(symbol_id=symbol.id, description=" ".join(sentences), tags=tags)
@@ -63,37 +69,41 @@ def derive(symbol: Symbol, behaviours: Sequence[Symbol], vocabulary: Vocabulary)
 
 def embedded_text(symbol: Symbol, meaning: Meaning) -> str:
     """A description alone often omits its subject, which the name and the path supply."""
-    subject = f"{' '.join(_owner(symbol) + _name(symbol))}: " if meaning.author else ""
-    return f"{subject}{meaning.description} In {' '.join(_place(symbol))}."
+    subject = f"{' '.join(_owner(symbol.parent) + _name(symbol))}: " if meaning.author else ""
+    return f"{subject}{meaning.description} In {' '.join(_place(symbol.path))}."
 
 
-def _name(symbol: Symbol) -> list[str]:
+def _name(symbol: Symbol) -> Words:
     if symbol.kind == SymbolKind.SYMBOL_KIND_FILE:
-        return _place(symbol, 1) or words_of(symbol.name)
+        return _place(symbol.path, 1) or words_of(symbol.name)
     return words_of(symbol.name[:200])
 
 
-def _owner(symbol: Symbol) -> list[str]:
-    return words_of(symbol.parent.partition("::")[2].partition("(")[0].rpartition(".")[2][:200])
+@lru_cache(maxsize=256)
+def _owner(parent: str) -> Words:
+    return words_of(parent.partition("::")[2].partition("(")[0].rpartition(".")[2][:200])
 
 
-def _place(symbol: Symbol, depth: int = 3) -> list[str]:
+@lru_cache(maxsize=256)
+def _place(path: str, depth: int = 3) -> Words:
     """The words of the path's last parts, which say the most."""
-    parts = re.sub(r"\.\w+$", "", symbol.path).split("/")
+    parts = re.sub(r"\.\w+$", "", path).split("/")
     telling = [part for part in parts if part and part.strip("_") not in _PLAIN_PLACES]
-    return list(dict.fromkeys(words_of(" ".join(telling[-depth:]))))
+    return tuple(dict.fromkeys(words_of(" ".join(telling[-depth:]))))
 
 
-def _parameters(symbol: Symbol) -> list[str]:
+def _parameters(symbol: Symbol) -> Words:
     if symbol.kind not in (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD):
-        return []
+        return ()
     listed = symbol.signature[:500].partition(symbol.name or "(")[2]
     words = (each for each in words_of(listed) if len(each) > 2 and each not in _FILLER)
-    return list(dict.fromkeys(words))[:_MOST_PARAMETERS]
+    return tuple(dict.fromkeys(words))[:_MOST_PARAMETERS]
 
 
 def _summary(docstring: str) -> str:
     """The first paragraph, as plain sentences."""
+    if not docstring:
+        return ""
     paragraph = _PARAGRAPH_END.split(docstring[:2000].strip(), maxsplit=1)[0]
     text = " ".join(_MARKUP.sub("", paragraph).split())
     if len(text) > _SUMMARY_LENGTH:

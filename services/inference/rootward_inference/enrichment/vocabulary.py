@@ -18,9 +18,12 @@ _WORD = re.compile(
 _TAG = re.compile(r"[a-z][a-z0-9-]{0,39}")
 
 
-def words_of(text: str) -> list[str]:
+Words = tuple[str, ...]
+
+
+def words_of(text: str) -> Words:
     """`parseHTTPDate` gives `parse`, `http` and `date`."""
-    return [word.lower() for word in _WORD.findall(text)]
+    return tuple(map(str.lower, _WORD.findall(text)))
 
 
 class Vocabulary:
@@ -42,9 +45,12 @@ class Vocabulary:
             tag: re.compile(r"(?:{})(?:e?s|\d+)?".format("|".join(text.replace("*", ".*").split())))
             for tag, text in words.items()
         }
-        self.suggested_by = lru_cache(maxsize=1 << 16)(self._suggested_by)
+        self._tags_of = lru_cache(maxsize=1 << 16)(self._match)
 
-    def _suggested_by(self, word: str) -> tuple[str, ...]:
+    def suggested_by(self, words: Words) -> set[str]:
+        return set().union(*map(self._tags_of, words))
+
+    def _match(self, word: str) -> tuple[str, ...]:
         return tuple(tag for tag, pattern in self._patterns.items() if pattern.fullmatch(word))
 
     def known(self, written: object) -> list[str]:
