@@ -50,6 +50,10 @@ class Computer:
         self._sandbox = sandboxes(workspace) if sandboxes else None
         self._trial: Computer | None = None
 
+    @property
+    def has_shell(self) -> bool:
+        return self._sandbox is not None
+
     async def run(self, script: str, timeout: float | None = None, limit: int = 0) -> Outcome:
         """Run bash in the repository's root, untouched by what the model's shell has set."""
         if self._sandbox is None:
@@ -92,7 +96,7 @@ class Computer:
         """What the model should know of this computer. Give the most used language first."""
         settings = self.settings.sandbox
         lines = [f"The repository is at {self.workspace.origin}; file tools' paths start there."]
-        if self._sandbox is None:
+        if not self.has_shell:
             return lines[0]
         lines.append(f"Put reproductions and experiments in {SCRATCH}, which is in no patch.")
         if not settings.network and settings.kind != "none":

@@ -13,6 +13,9 @@ class SandboxSettings(Struct, frozen=True, kw_only=True):
     commands as you, with no isolation, and is never chosen for you."""
     image: str = ""
     """The image of the container sandbox. It needs bash and the project's dependencies."""
+    workdir: str = ""
+    """Where commands see the repository, for an image that has it installed at some path. Empty
+    means the repository's own path."""
     engine: Literal["auto", "podman", "docker"] = "auto"
     """What runs containers. `auto` is the first of the two that answers."""
     python: str = ""

@@ -62,8 +62,11 @@ class ShellContract:
 
     async def test_stopping_a_command_kills_its_whole_tree(self, d):
         os.mkfifo(d.workspace.scratch / "pipe")
-        running = asyncio.create_task(d.shell("set -m; sleep 600 > /scratch/pipe & wait"))
-        pipe = await asyncio.to_thread(os.open, d.workspace.scratch / "pipe", os.O_RDONLY)
+        pipe = os.open(d.workspace.scratch / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+        job = "set -m; { : > /scratch/began; sleep 600; } > /scratch/pipe & wait"
+        running = asyncio.create_task(d.shell(job))
+        while not (d.workspace.scratch / "began").exists():
+            assert not (await asyncio.wait([running], timeout=0.02))[0], running.result()
         running.cancel()
         await asyncio.wait([running])
         await wait_until_no_writer(pipe)

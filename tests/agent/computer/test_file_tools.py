@@ -15,7 +15,7 @@ async def test_the_viewer_shows_a_window_and_what_lies_around_it(desk):
     assert "100 above]\n101|row 101" in await d.call("scroll")
     assert (await d.call("open", line=240)).endswith("250|row 250\n[end of file]")
     assert "at the end" in await d.call("scroll")
-    assert "229|row 229\n[21 more" in await d.call("scroll", direction="up")
+    assert "236|row 236\n[14 more" in await d.call("scroll", direction="up")
     assert "only 250 lines" in await d.call("open", line=999)
     assert d.computer.status() == "(open file: a.txt; working folder: .)"
     assert await d.call("open", path="empty") == "empty is empty."

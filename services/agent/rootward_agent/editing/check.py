@@ -131,7 +131,7 @@ async def write_linted(computer: Computer, place: Place, data: bytes, language: 
     previous = place.real.read_bytes() if place.real.is_file() else None
     workspace.write(place, data)
     linter = computer.settings.sandbox.linters.get(language)
-    if not linter or place.real.is_relative_to(workspace.scratch):
+    if not linter or not computer.has_shell or place.real.is_relative_to(workspace.scratch):
         return Lint([])
     command = (linter if "{file}" in linter else linter + " {file}").replace(
         "{file}", shlex.quote(f"./{place.name}")

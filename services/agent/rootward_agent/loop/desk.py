@@ -68,12 +68,12 @@ async def _fork_parent(around: Surroundings, state: RunState, location: Path) ->
 
 
 async def _copy(around: Surroundings, snapshot: Snapshot, location: Path) -> Workspace:
+    include, origin = around.settings.sandbox.include, around.settings.sandbox.workdir
     if snapshot.root:
-        include = around.settings.sandbox.include
-        return await Workspace.from_folder(location, Path(snapshot.root), include)
+        return await Workspace.from_folder(location, Path(snapshot.root), include, origin)
     request = ReadArchiveRequest(scope=snapshot.scope)
     with tempfile.NamedTemporaryFile(suffix=".tar.gz") as archive:
         async for piece in around.services.parser.read_archive(request):
             archive.write(piece.data)
         archive.flush()
-        return await Workspace.from_archive(location, Path(archive.name))
+        return await Workspace.from_archive(location, Path(archive.name), origin)

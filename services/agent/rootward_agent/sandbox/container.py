@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import resource
 import secrets
 import shutil
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from rootward_agent.workspace import Workspace
 
 _PULL_PATIENCE = 3600
 _PATIENCE = 300
-_ENGINE_FAILED = 125
+_ENGINE_FAILED = (125, 126, 127)
+_MOST_HANDLES = 16384
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Container:
             if outcome is None or outcome.stopped:
                 await self.engine.ask("kill", name)
                 await self.engine.ask("rm", "--force", name)
-        if outcome.status == _ENGINE_FAILED and outcome.output.startswith(("Error:", "docker:")):
+        if outcome.status in _ENGINE_FAILED and outcome.output.startswith(("Error:", "docker:")):
             raise self.engine.failure("run", outcome)
         return outcome
 
@@ -120,6 +122,14 @@ class Container:
         arguments += ["--cap-drop=ALL", "--security-opt=no-new-privileges", "--log-driver=none"]
         arguments += ["--security-opt=label=disable", "--workdir", self.workspace.origin]
         arguments += [] if sandbox.network else ["--network=none"]
+        # Podman's own defaults fail where they are above this process's limits.
+        for resource_name, kind in (
+            ("nofile", resource.RLIMIT_NOFILE),
+            ("nproc", resource.RLIMIT_NPROC),
+        ):
+            hard = resource.getrlimit(kind)[1]
+            most = _MOST_HANDLES if hard == resource.RLIM_INFINITY else min(hard, _MOST_HANDLES)
+            arguments.append(f"--ulimit={resource_name}={most}:{most}")
         # A rootless engine's root is the user already.
         arguments += [] if self.engine.rootless else [f"--user={os.getuid()}:{os.getgid()}"]
         # Both engines pass on the user's proxies, whose addresses can hold passwords.

@@ -225,6 +225,10 @@ class Workspace:
 
     @classmethod
     def _begin(cls, location: Path, manifest: _Manifest) -> "Workspace":
+        if not posixpath.isabs(manifest.origin) or manifest.origin in ("/", "/tmp", SCRATCH):
+            remedy = "set `sandbox.workdir` to an absolute path such as /workspace"
+            message = f"A sandbox can't show the repository at {manifest.origin}; {remedy}."
+            raise RootwardError(Code.INVALID, message)
         disk.remove(location)
         location.mkdir(parents=True, mode=0o700)
         made = cls(location.resolve(), manifest)

@@ -1,0 +1,136 @@
+"""Checking the set-up."""
+
+import asyncio
+import re
+import shutil
+import tempfile
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import click
+
+from rootward.errors import Code, RootwardError
+from rootward.v1.inference_pb2 import EmbedRequest, GetModelRequest
+from rootward_cli.output import print_json, printable
+from rootward_cli.session import Session, command
+
+_OLDEST_GIT = (2, 32)
+_LEAST_SPACE = 1 << 30
+_PATIENCE = 120
+_PROGRAMS = "python node go cargo java mvn"
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+Finding = tuple[str, str]
+"""A status of `_COLOURS`, and what to say."""
+
+
+@command(repo=False)
+async def doctor(session: Session) -> int:
+    """Check git, the home folder, the sandbox and the models, and say how to mend each.
+
+    The exit status is 1 if something that `fix` needs is missing.
+    """
+    checks = {
+        "git": _git,
+        "home": _home,
+        "sandbox": _sandbox,
+        "model": _model,
+        "embedder": _embedder,
+    }
+    rows = []
+    for name, check in checks.items():
+        status, detail = await _attempt(check, session)
+        rows.append({"name": name, "status": status, "detail": detail})
+        if not session.as_json:
+            mark = click.style(f"{status:<8}", fg=_COLOURS[status])
+            click.echo(f"{mark}{name:<10}{printable(detail)}")
+    if session.as_json:
+        print_json({"checks": rows})
+    return int(any(row["status"] == "failed" for row in rows))
+
+
+async def _attempt(check: Callable[[Session], Awaitable[Finding]], session: Session) -> Finding:
+    # Search works without the embedder, by words alone.
+    status = "warning" if check is _embedder else "failed"
+    try:
+        return await asyncio.wait_for(check(session), _PATIENCE)
+    except RootwardError as error:
+        return status, error.message
+    except TimeoutError:
+        return (
+            status,
+            f"It gave no answer in {_PATIENCE} seconds; check that it runs, and try again.",
+        )
+    except OSError as error:
+        return status, f"{error.filename} can't be used ({error.strerror}); check its permissions."
+
+
+async def _git(session: Session) -> Finding:
+    from rootward_agent.workspace.git import run_git
+
+    version = (await asyncio.to_thread(run_git, Path("/"), "--version")).decode().strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        return (
+            "failed",
+            f"{version} is too old; install {'.'.join(map(str, _OLDEST_GIT))} or newer.",
+        )
+    return "ok", version
+
+
+async def _home(session: Session) -> Finding:
+    home = session.settings.home
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
+    except OSError as error:
+        message = (
+            f"{home} can't be written ({error.strerror}); set ROOTWARD_HOME to another folder."
+        )
+        raise RootwardError(Code.INVALID, message) from None
+    free = shutil.disk_usage(home).free
+    if free < _LEAST_SPACE:
+        return "warning", f"{home} has only {free >> 20} MiB free; make room, or set ROOTWARD_HOME."
+    return "ok", f"{home}, {free >> 30} GiB free"
+
+
+async def _sandbox(session: Session) -> Finding:
+    """Runs a command as an agent would, to see which toolchains it can start."""
+    from rootward_agent.computer import Computer
+    from rootward_agent.sandbox.choice import choose_sandboxes, kind_of
+    from rootward_agent.workspace import Workspace
+
+    settings = session.settings
+    sandboxes = await choose_sandboxes(settings)
+    with tempfile.TemporaryDirectory() as scratch:
+        empty, location = Path(scratch, "empty"), Path(scratch, "work")
+        empty.mkdir()
+        workspace = await Workspace.from_folder(location, empty, origin=settings.sandbox.workdir)
+        computer = Computer(workspace, sandboxes, settings, session.services.parser)
+        listing = f"for p in {_PROGRAMS}; do command -v $p >/dev/null && echo found $p; done; true"
+        outcome = await computer.run(listing)
+        await computer.close()
+    if outcome.status:
+        return (
+            "failed",
+            f"A command failed ({outcome.output.strip()}); check the sandbox's settings.",
+        )
+    found = ", ".join(re.findall(r"(?m)^found (\w+)$", outcome.output)) or "no toolchain"
+    if kind_of(settings) == "none":
+        return (
+            "warning",
+            f"Commands run as you, with {found}; unset the kind `none` to isolate them.",
+        )
+    return "ok", f"{kind_of(settings)}, with {found}"
+
+
+async def _model(session: Session) -> Finding:
+    model = await session.services.inference.get_model(GetModelRequest())
+    about = f"{model.model}, a window of {model.context_window:,} tokens"
+    if model.window_assumed:
+        return "warning", f"{about}, which is a guess; set ROOTWARD_LLM_CONTEXT_WINDOW."
+    return "ok", about
+
+
+async def _embedder(session: Session) -> Finding:
+    embedded = await session.services.inference.embed(EmbedRequest(texts=["rootward"]))
+    return "ok", f"{embedded.model}, {len(embedded.vectors[0]) // 4} dimensions"

@@ -1,0 +1,1 @@
+"""Running and scoring SWE-bench instances on this machine."""

@@ -1,0 +1,157 @@
+"""An instance's code, without its history, and the sandbox settings that run it."""
+
+import asyncio
+import hashlib
+import re
+import shlex
+import sys
+from collections import defaultdict
+from pathlib import Path
+from urllib.parse import urldefrag, urljoin
+
+import httpx
+from msgspec.structs import replace
+
+from rootward.config import Settings
+from rootward.errors import Code, RootwardError
+from rootward_agent.sandbox import Command
+from rootward_agent.sandbox.container import Engine
+from rootward_agent.sandbox.process import run_process
+from rootward_agent.workspace import disk
+from rootward_agent.workspace.git import run_git
+from rootward_cli.swebench.instances import Instance
+
+TESTBED = "/testbed"
+_ACTIVATE = "source /opt/miniconda3/etc/profile.d/conda.sh && conda activate testbed"
+_PATIENCE = 1800
+
+
+class Checkouts:
+    """Downloads and environments are kept under the home folder, and shared between instances."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._cache = settings.home / "swebench"
+        self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def prepare(self, instance: Instance, folder: Path) -> Settings:
+        """Put the code into `folder`, unless it is there, and return the instance's settings."""
+        if not folder.exists():
+            draft = folder.with_name(f"{folder.name}.new")
+            await asyncio.to_thread(disk.remove, draft)
+            draft.mkdir(parents=True)
+            fill = self._unpack_release if instance.pypi_name else self._copy_testbed
+            (await fill(instance, draft)).rename(folder)
+        sandbox = replace(self._settings.sandbox, network=False)
+        if instance.pypi_name:
+            python = str(await self._environment(instance))
+            # The instance's own variables, such as PYTHONPATH, but nothing that names its tests.
+            words = re.match(r"(?:\w+=\S+ +)*", instance.test_command)
+            setup = f"export {words[0]}" if words and words[0] else ""
+            sandbox = replace(
+                sandbox, python=python, setup=setup.replace("=. ", '="$PWD" '), image=""
+            )
+        else:
+            image, setup = instance.official_image, sandbox.setup or _ACTIVATE
+            sandbox = replace(sandbox, kind="container", image=image, setup=setup)
+            sandbox = replace(sandbox, workdir=TESTBED, include=("*",))
+        return replace(self._settings, sandbox=sandbox)
+
+    async def _copy_testbed(self, instance: Instance, draft: Path) -> Path:
+        engine = await Engine.find(self._settings)
+        await engine.copy_out(instance.official_image, TESTBED, draft)
+
+        def forget_history() -> None:
+            own = {"GIT_DIR": str(draft / ".git"), "GIT_WORK_TREE": str(draft)}
+            tracked = (
+                run_git(draft, "ls-files", "-z", variables=own)
+                if (draft / ".git").exists()
+                else b""
+            )
+            disk.remove(draft / ".git")
+            # An index with no commit still tells sources from what the image's build made.
+            run_git(draft, "init", "--quiet", "--template=")
+            paths = [
+                p for p in tracked.split(b"\0") if (draft / p.decode(errors="ignore")).is_file()
+            ]
+            add = "update-index", "--add", "--info-only", "-z", "--stdin"
+            run_git(draft, *add, stdin=b"".join(path + b"\0" for path in paths))
+
+        await asyncio.to_thread(forget_history)
+        return draft
+
+    async def _unpack_release(self, instance: Instance, draft: Path) -> Path:
+        archive = self._cache / "releases" / f"{instance.pypi_name}-{instance.version}.tar.gz"
+        async with self._locks[archive]:
+            if not archive.exists():
+                data = await self._download(instance)
+                archive.parent.mkdir(parents=True, exist_ok=True)
+                archive.with_suffix(".new").write_bytes(data)
+                archive.with_suffix(".new").replace(archive)
+        await asyncio.to_thread(disk.unpack, archive, draft)
+        tops = list(draft.iterdir())
+        return tops[0] if len(tops) == 1 and tops[0].is_dir() else draft
+
+    async def _download(self, instance: Instance) -> bytes:
+        """`pip download` would run the release's build script, outside any sandbox."""
+        release = f"{instance.pypi_name} {instance.version}"
+        index = await self._index(await self._environment(instance))
+        page = f"{index.rstrip('/')}/{instance.pypi_name}/"
+        try:
+            async with httpx.AsyncClient(follow_redirects=True, timeout=180) as client:
+                listing = (await client.get(page)).raise_for_status()
+                for link in re.findall(r'href="([^"]+)"', listing.text):
+                    address, fragment = urldefrag(urljoin(str(listing.url), link))
+                    if address.endswith(f"-{instance.version}.tar.gz"):
+                        reply = await client.get(address, headers={"Accept-Encoding": "identity"})
+                        return _checked(reply.raise_for_status().content, fragment, release)
+        except httpx.HTTPError as error:
+            message = f"{release} can't be downloaded ({type(error).__name__}); check pip's index."
+            raise RootwardError(Code.UNAVAILABLE, message) from None
+        raise RootwardError(Code.NOT_FOUND, f"{release} has no source release; check the version.")
+
+    async def _index(self, environment: Path) -> str:
+        """The index that pip is set to use, which its help states."""
+        if named := self._settings.environment.get("PIP_INDEX_URL"):
+            return named
+        text = await self._call(str(environment / "bin/python"), "-m", "pip", "download", "--help")
+        if found := re.search(r"--index-url.*?\(default\s+(\S+)\)", text, re.DOTALL):
+            return found[1]
+        raise RootwardError(Code.NOT_READY, "pip names no package index; set PIP_INDEX_URL.")
+
+    async def _environment(self, instance: Instance) -> Path:
+        python = self._settings.sandbox.python or sys.executable
+        python = f"{python}/bin/python" if Path(python).is_dir() else python
+        digest = hashlib.sha256(shlex.join([python, *instance.requirements]).encode()).hexdigest()
+        folder = self._cache / "environments" / digest[:16]
+        async with self._locks[folder]:
+            if not (folder / "ready").exists():
+                await self._call(python, "-m", "venv", "--clear", str(folder))
+                if instance.requirements:
+                    # Wheels only: installing one runs none of its code.
+                    install = "-m", "pip", "install", "--quiet", "--only-binary=:all:", "--"
+                    await self._call(str(folder / "bin/python"), *install, *instance.requirements)
+                (folder / "ready").touch()
+        return folder
+
+    async def _call(self, *arguments: str) -> str:
+        environment = self._settings.environment | {"COLUMNS": "1000"}
+        try:
+            outcome = await run_process(arguments, Command("", _PATIENCE, 1 << 16), environment)
+        except OSError as error:
+            message = f"{arguments[0]} can't be run ({error.strerror}); correct `sandbox.python`."
+            raise RootwardError(Code.INVALID, message) from None
+        if outcome.status:
+            cause = outcome.output.strip().rpartition("\n")[2]
+            remedy = "set ROOTWARD_SANDBOX_PYTHON to a Python that the requirements support"
+            raise RootwardError(
+                Code.NOT_READY, f"Making the environment failed ({cause}); {remedy}."
+            )
+        return outcome.output
+
+
+def _checked(data: bytes, fragment: str, release: str) -> bytes:
+    kind, _, digest = fragment.partition("=")
+    if kind == "sha256" and hashlib.sha256(data).hexdigest() != digest:
+        raise RootwardError(Code.UNAVAILABLE, f"The download of {release} is damaged; try again.")
+    return data

@@ -1,0 +1,164 @@
+"""Reading instances and predictions."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from rootward.errors import Code, RootwardError, did_you_mean
+from rootward.text import read_document
+
+FILE_LIMIT = 512 << 20
+_ALIASES = {
+    "lite": "SWE-bench/SWE-bench_Lite",
+    "verified": "SWE-bench/SWE-bench_Verified",
+    "full": "SWE-bench/SWE-bench",
+}
+_SUFFIXES = (".jsonl", ".json", ".parquet")
+_Name = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+!-]*\Z")]
+Row = dict[str, Any]
+
+
+class Instance(msgspec.Struct, frozen=True):
+    instance_id: _Name
+    problem_statement: str = ""
+    patch: str = ""
+    test_patch: str = ""
+    fail_to_pass: list[str] = msgspec.field(default_factory=list, name="FAIL_TO_PASS")
+    pass_to_pass: list[str] = msgspec.field(default_factory=list, name="PASS_TO_PASS")
+    image: str = ""
+    pypi_name: _Name | None = None
+    """Set where a published release, and no image, holds the code."""
+    version: _Name | None = None
+    requirements: list[str] = []
+    test_command: str = ""
+
+    @property
+    def official_image(self) -> str:
+        name = self.instance_id.lower().replace("__", "_1776_")
+        return self.image or f"docker.io/swebench/sweb.eval.x86_64.{name}:latest"
+
+
+class Prediction(msgspec.Struct):
+    instance_id: str
+    model_patch: str | None
+    model_name_or_path: str = ""
+
+
+def load_instances(sources: Sequence[str], split: str, chosen: Sequence[str]) -> list[Instance]:
+    """The instances that every source has, with the fields of all."""
+    tables = [_by_id(source, split) for source in sources]
+    names = [name for name in tables[0] if all(name in table for table in tables)]
+    for name in chosen:
+        if name not in names:
+            raise _invalid(
+                f"There is no instance `{name}`{did_you_mean(name, names)}; check its id."
+            )
+    if not names:
+        raise _invalid(f"No instance is in {' and '.join(sources)}; check the files.")
+    rows = [
+        {key: value for table in tables for key, value in table[name].items() if value is not None}
+        for name in dict.fromkeys(chosen or names)
+    ]
+    return list(map(_instance, rows))
+
+
+def load_predictions(file: Path) -> dict[str, Prediction]:
+    try:
+        found = msgspec.convert(list(_json_rows(file, "predictions file")), list[Prediction])
+    except msgspec.ValidationError as error:
+        raise _invalid(f"{file} does not hold predictions ({error}); name another file.") from None
+    return {prediction.instance_id: prediction for prediction in found}
+
+
+def save_predictions(file: Path, predictions: dict[str, Prediction]) -> None:
+    """All or nothing, and in ASCII: the official harness reads it in the locale's encoding."""
+    draft = file.with_name(f"{file.name}.new")
+    rows = (json.dumps(msgspec.to_builtins(row)) + "\n" for row in predictions.values())
+    try:
+        draft.write_text("".join(rows))
+        draft.replace(file)
+    except OSError as error:
+        raise _invalid(f"{file} can't be written ({error.strerror}); name another.") from None
+
+
+def _instance(row: Row) -> Instance:
+    try:
+        # The published sets hold these lists as JSON text.
+        lists = {
+            key: json.loads(row[key])
+            for key in ("FAIL_TO_PASS", "PASS_TO_PASS")
+            if isinstance(row.get(key), str)
+        }
+        release = {} if row.get("pypi_name") else {"version": None}
+        return msgspec.convert(row | lists | release, Instance)
+    except (ValueError, msgspec.ValidationError) as error:
+        message = f"The instance {row['instance_id']} is malformed ({error}); correct it."
+        raise _invalid(message) from None
+
+
+def _by_id(source: str, split: str) -> dict[str, Row]:
+    is_published = source in _ALIASES or re.fullmatch(r"[\w.-]+/[\w.-]+", source)
+    if is_published and not os.path.exists(source) and not source.endswith(_SUFFIXES):
+        files = _download(_ALIASES.get(source, source), split)
+    else:
+        files = [Path(source)]
+    table = {}
+    for file in files:
+        rows = (
+            _parquet_rows(file) if file.suffix == ".parquet" else _json_rows(file, "instance file")
+        )
+        for number, row in enumerate(rows, 1):
+            if not isinstance(row, dict) or not isinstance(row.get("instance_id"), str):
+                raise _invalid(f"Row {number} of {source} has no `instance_id`; add it.")
+            table[row["instance_id"]] = row
+    return table
+
+
+def _json_rows(file: Path, what: str) -> Iterator[Any]:
+    """JSON Lines, or one JSON list."""
+    text, decoder, position = read_document(file, what, FILE_LIMIT), json.JSONDecoder(), 0
+    start = re.compile(r"[^\s\ufeff]")
+    try:
+        while found := start.search(text, position):
+            value, position = decoder.raw_decode(text, found.start())
+            yield from value if isinstance(value, list) else [value]
+    except (ValueError, RecursionError) as error:
+        raise _invalid(f"{file} is not valid JSON Lines ({error}); correct that place.") from None
+
+
+def _parquet_rows(file: Path) -> Iterator[Any]:
+    try:
+        yield from import_module("pyarrow.parquet").read_table(file).to_pylist()
+    except ImportError:
+        message = "Published data sets are Parquet, which needs pyarrow; run `pip install pyarrow`."
+        raise RootwardError(Code.NOT_READY, message) from None
+    except (OSError, ValueError) as error:
+        raise _invalid(f"{file} can't be read as Parquet ({error}); check the file.") from None
+
+
+def _download(name: str, split: str) -> list[Path]:
+    import httpx
+    from huggingface_hub import snapshot_download
+
+    pattern = f"{split}*.parquet"
+    try:
+        folder = snapshot_download(
+            name, repo_type="dataset", allow_patterns=[pattern, f"*/{pattern}"]
+        )
+    except (OSError, ValueError, httpx.HTTPError) as error:
+        cause = type(error).__name__
+        message = f"The data set {name} can't be downloaded ({cause}); name a local file instead."
+        raise RootwardError(Code.UNAVAILABLE, message) from None
+    if not (files := sorted(Path(folder).rglob(pattern))):
+        raise _invalid(f"The data set {name} has no split `{split}`; choose another with --split.")
+    return files
+
+
+def _invalid(message: str) -> RootwardError:
+    return RootwardError(Code.INVALID, message)

@@ -1,0 +1,85 @@
+"""The container sandbox and `swebench`, on Podman with an image made of this machine's programs."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from rootward_cli.swebench.instances import load_instances
+from tests.agent.computer.shell_contract import IsolationContract
+from tests.agent.computer.test_swebench import GOLD, PROJECT, instance, submission
+from tests.doubles.model import call
+from tests.repositories import run_git, write_repository
+
+pytestmark = pytest.mark.stack
+PROGRAMS = "bash sh cat env timeout sleep seq yes wc ls mkdir mv ln grep sed true"
+HARNESS = Path(__file__).parents[2] / ".stack/sandboxes/venv/bin/python"
+CONDA = 'conda() { export CONDA_DEFAULT_ENV="$2"; }\n'
+
+
+@pytest.fixture(scope="module")
+def image(tmp_path_factory):
+    """Laid out like SWE-bench's: a built checkout in /testbed, and conda in /opt/miniconda3."""
+    root = tmp_path_factory.mktemp("image")
+    for name in PROGRAMS.split():
+        program = shutil.which(name)
+        libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))
+        for source, target in [(program, f"/bin/{name}"), *((path, path) for path in libraries)]:
+            (root / target[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(source, root / target[1:])
+    write_repository(root / "opt/miniconda3/etc/profile.d", {"conda.sh": CONDA}, git=False)
+    testbed = write_repository(root / "testbed", PROJECT | {".gitignore": "built\n"})
+    run_git(testbed, "tag", "-m", "the later fix", "future")
+    (testbed / "built").write_text("by the image\n")
+    name = "localhost/rootward-test:latest"
+    archive = subprocess.check_output(["tar", "-C", root, "-c", "."])
+    subprocess.run(["podman", "import", "--quiet", "-", name], input=archive, check=True)
+    yield name
+    subprocess.run(["podman", "rmi", "--force", name], check=True)
+
+
+@pytest.fixture
+def environment(environment, tmp_path):
+    # Podman prefers crun, which does not support machines with both versions of cgroups.
+    (tmp_path / "containers.conf").write_text('[engine]\nruntime = "runc"\n')
+    return environment | {"CONTAINERS_CONF": str(tmp_path / "containers.conf")}
+
+
+class TestPodman(IsolationContract):
+    @pytest.fixture
+    def sandbox(self, image):
+        return {"kind": "container", "engine": "podman", "image": image}
+
+
+def test_an_instance_runs_in_its_image_and_the_official_harness_reads_the_prediction(
+    image, model, cli, tmp_path
+):
+    (tmp_path / "set.jsonl").write_text(json.dumps(instance(image=image)))
+    look = "pwd; echo env=$CONDA_DEFAULT_ENV; cat built; ls .git/refs/tags; grep -r later .git"
+    model.script(call("shell", command=look), *submission())
+
+    done = cli(
+        "swebench", "run", "set.jsonl", "--agent", "lean", "--json", ROOTWARD_EMBED_ENABLED="no"
+    )
+
+    assert json.loads(done.stdout)["runs"][0]["status"] == "verified", done.stderr
+    seen = model.requests[1]["messages"][-1]["content"]
+    assert "/testbed\nenv=testbed\nby the image\n[exit status 1]" in seen
+    load = (
+        "from swebench.harness.utils import get_predictions_from_file as load\n"
+        "print(load('predictions.jsonl', 'set.jsonl', 'test')[0]['model_patch'])"
+    )
+    loaded = subprocess.check_output([HARNESS, "-c", load], cwd=tmp_path, text=True)
+    assert GOLD.partition("\n@@")[2].partition("\n")[2] in loaded
+    assert cli("swebench", "score", "set.jsonl").stdout == "Resolved 1 of 1.\n"
+
+
+def test_images_are_named_as_the_official_harness_names_them(tmp_path):
+    (tmp_path / "set.jsonl").write_text('{"instance_id": "Org__repo-1"}')
+    (ours,) = load_instances([str(tmp_path / "set.jsonl")], "test", ())
+    ask = "from swebench.task.checks import expected_image as f; print(f('Org__repo-1'))"
+    theirs = subprocess.check_output([HARNESS, "-c", ask], text=True).strip()
+    assert ours.official_image == f"docker.io/{theirs}"
