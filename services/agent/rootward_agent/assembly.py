@@ -1,5 +1,7 @@
 """Builds the agent service."""
 
+from functools import cache
+
 from rootward.errors import RootwardError
 from rootward.services import Runtime
 from rootward.v1.agent_api import AgentService
@@ -15,7 +17,15 @@ def assemble(runtime: Runtime) -> AgentService:
         # Listing or watching runs needs none of the tools, which are slow to import.
         from rootward_agent.loop.worker import execute
 
+        stop_workers_first()
         await execute(around, run, fault)
+
+    @cache
+    def stop_workers_first() -> None:
+        """Resources close in reverse order, and a worker must not outlive a service."""
+        for name in ("parser", "graph", "vector", "inference"):
+            getattr(runtime.services, name)
+        runtime.resources.push_async_callback(local.close)
 
     logs = BusLogs(runtime.bus.streams)
     local = TaskLauncher(runtime.bus.locks, carry_on)

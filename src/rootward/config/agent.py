@@ -1,6 +1,8 @@
 """Settings of runs."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from rootward.config.kinds import Amount, Count, Limit, Seconds, Share
 from rootward.errors import Code, RootwardError
@@ -17,6 +19,8 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     """The most that a run may cost, at the configured prices. Zero means no limit."""
     max_submissions: Count = 4
     """How many submissions may fail their check before the run ends unverified."""
+    temperature: Annotated[float | None, Meta(description="a number from 0 to 2")] = None
+    """The model's temperature in runs. Unset, the server's default applies."""
     cut_at: Share = 0.45
     """The share of the context window at which the prompt is cut."""
     cut_to: Share = 0.30
@@ -30,6 +34,8 @@ class AgentSettings(Struct, frozen=True, kw_only=True):
     """The most runs that one replica of a server carries out at once."""
 
     def __post_init__(self) -> None:
+        if not 0 <= (self.temperature or 0) <= 2:
+            raise RootwardError(Code.INVALID, "`agent.temperature` must be a number from 0 to 2.")
         if self.cut_to >= self.cut_at:
             message = "The setting `agent.cut_to` must be below `agent.cut_at`; lower it."
             raise RootwardError(Code.INVALID, message)

@@ -9,6 +9,7 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.agent_pb2 import StartRunRequest
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import GetSymbolRequest
+from rootward.v1.inference_pb2 import GetModelRequest
 from rootward.v1.run_pb2 import Budget, Run
 from rootward.v1.vector_pb2 import LocateRequest
 from rootward_cli.commands.enrich import catch_up
@@ -52,6 +53,7 @@ async def fix(
             Code.INVALID, "--apply needs a folder to apply to; clone the URL first."
         )
     report = await read_report(session, issue)
+    await _check_model(session)
     scope = await session.scope()
     await catch_up(session, scope)
     request = StartRunRequest(
@@ -71,6 +73,15 @@ async def fix(
     note(f"Run {run.id}")
     run = await follow(session, run)
     return await deliver(session, run, (run.root or source.folder) if apply else None)
+
+
+async def _check_model(session: Session) -> None:
+    """A wrong address or key should not wait for a large repository to be indexed."""
+    try:
+        await session.services.inference.get_model(GetModelRequest())
+    except RootwardError as error:
+        if error.reason in ("model_unavailable", "model_key"):
+            raise
 
 
 async def _show_suspects(session: Session, scope: Scope, report: str, why: RootwardError) -> None:

@@ -78,12 +78,12 @@ class _Live:
             self._others.append(asyncio.create_task(self._ask(run_id, number)))
 
     async def _ask(self, run_id: str, number: int) -> None:
-        if not sys.stdin.isatty():
-            note(f"Answer with `rootward runs approve {run_id}` or `rootward runs deny {run_id}`.")
-            return
         async with self._asking:
             awaiting = (await get_run(self._session, run_id)).awaiting
             if awaiting.number != number:
+                return
+            if not sys.stdin.isatty():
+                note(f"Answer with `rootward runs approve {run_id}`, or with `deny`.")
                 return
             click.echo(f"Allow r{number} {awaiting.call.name}? [y/N] ", err=True, nl=False)
             allowed = (await _read_line()).strip().lower() in ("y", "yes")

@@ -18,6 +18,8 @@ _QUIET_TOOLS = ("conclude", "todos", "requirements")
 
 def lines_of(event: pb.RunEvent) -> Iterator[str]:
     match event.WhichOneof("kind"):
+        case "claimed":
+            yield _line("Setting up …", dim=True)
         case "briefed" if event.briefed.suspects.symbols:
             yield _line("Suspects", bold=True)
             for hit in event.briefed.suspects.symbols[:3]:

@@ -7,6 +7,8 @@ import pytest
 from rootward.errors import Code, RootwardError
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.inference_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER, ChatMessage
+from rootward_agent.loop import worker
+from rootward_agent.tools.contract import Tool
 from tests.agent.runs import shop
 from tests.doubles.model import Failure, Say, call
 
@@ -110,7 +112,7 @@ async def test_graph_tools_answer_from_the_snapshot(model, runs):
     assert located.startswith("- shop/cart.py::total")
     assert "test_no_discount" in impact
     assert "from before your changes" in code
-    assert code.endswith(f"2:    {shop.BUG}")
+    assert code.endswith(f"2|    {shop.BUG}")
 
 
 async def test_an_answer_follows_the_history_and_is_logged_as_it_is_written(model, runs):
@@ -140,3 +142,38 @@ async def test_bad_requests_are_refused_before_a_run_exists(runs):
         with pytest.raises(RootwardError, match=words) as raised:
             await runs.start(**request)
         assert raised.value.code in (Code.INVALID, Code.NOT_FOUND)
+
+
+@pytest.mark.parametrize(
+    "variables", [{"ROOTWARD_AGENT_CUT_AT": "0.02", "ROOTWARD_AGENT_CUT_TO": "0.01"}]
+)
+async def test_strange_arguments_never_bring_a_run_down(model, runs, variables):
+    odd = "\ud800\0\x1b[2J" * 40
+    model.script(
+        call("todos", add=[odd], done=[10**30]) + call("requirements", add=[odd]),
+        call("symbol", symbol=odd) + call("search", query=odd, path=odd) + call("locate", text=odd),
+        call("recall", result=odd)
+        + call("recall", result="²")
+        + call("recall", result=1, offset=-1),
+        call("trace", symbol="taxed", parameter=odd) + call("delegate", tasks=[], agent=odd),
+        call("conclude", stage="understand", finding=odd, symbols=[""]),
+        call("submit", summary=odd, outdated_tests={odd: odd}),
+        *["Hmm."] * 3,
+    )
+    run = await runs.finish()
+    assert run.result.exit == pb.EXIT_SILENT, run.result.reason
+    assert await runs.events(run, "cut")
+
+
+async def test_a_tool_that_crashes_is_not_run_again_on_resuming(model, runs, monkeypatch):
+    async def crash(arguments):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(worker, "tools_for", lambda *_: [Tool("crash", "Crashes.", {}, crash)])
+    model.script(call("crash"), "Done.")
+    run = await runs.finish("subagent")
+    assert "ZeroDivisionError" in run.result.reason
+    with pytest.raises(RootwardError, match="guidance is empty"):
+        await runs.control(run, "guide")
+    run = await runs.wait(await runs.control(run, "resume"))
+    assert run.result.answer == "Done."

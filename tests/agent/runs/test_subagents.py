@@ -1,7 +1,12 @@
 import asyncio
 import threading
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 
+from rootward.telemetry import Span, Telemetry
 from rootward.v1 import run_pb2 as pb
+from rootward_agent.assembly import assemble
 from tests.agent.runs import shop
 from tests.doubles.model import Failure, call
 
@@ -75,3 +80,32 @@ async def test_cancelling_reaches_the_children(model, runs):
     run = await runs.wait(await runs.control(run, "resume"))
     assert shop.FIX in run.result.patch
     assert (len(run.child_ids), run.spent.steps) == (1, 3)
+
+
+class Recorder(Telemetry):
+    def __init__(self):
+        self.path = ContextVar("path", default=())
+        self.spans, self.counts = {}, []
+
+    @contextmanager
+    def span(self, name, attributes=None):
+        token = self.path.set((*self.path.get(), name))
+        self.spans[self.path.get()] = attributes
+        try:
+            yield Span()
+        finally:
+            self.path.reset(token)
+
+    def count(self, name, amount=1, **labels):
+        self.counts.append((name, labels))
+
+
+async def test_one_trace_holds_the_supervisor_its_subagent_and_their_tools(model, runs, runtime):
+    recorder = Recorder()
+    runs.agent = assemble(replace(runtime, telemetry=recorder))
+    model.script(call("delegate", tasks=["look"]), call("symbol", symbol="nothing"), "Not found.")
+    await runs.finish("lean")
+    path = "invoke_agent lean", "execute_tool delegate", "invoke_agent subagent"
+    assert recorder.spans[*path, "execute_tool symbol"]["gen_ai.tool.name"] == "symbol"
+    assert ("tool_calls", {"tool": "symbol", "outcome": "failed"}) in recorder.counts
+    assert ("runs", {"role": "child", "status": "answered", "exit": "answered"}) in recorder.counts

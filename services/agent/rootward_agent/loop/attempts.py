@@ -41,8 +41,6 @@ async def make_attempts(state: RunState, children: Children, computer: Computer)
         draft.history.extend(started.history)
         if place > 1:
             draft.temperature = _VARIED_TEMPERATURE
-        elif started.HasField("temperature"):
-            draft.temperature = started.temperature
     attempts = await children.run(drafts)
 
     merits = [await _merit(attempt, attempts, computer) for attempt in attempts]

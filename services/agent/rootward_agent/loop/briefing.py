@@ -1,9 +1,11 @@
 """The start of the prompt, which is written once and stays the same for the whole run."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 from rootward.services import Services
+from rootward.v1.common_pb2 import Snapshot
 from rootward.v1.graph_pb2 import GetSymbolRequest
 from rootward.v1.inference_pb2 import (
     SPEAKER_SYSTEM,
@@ -24,6 +26,7 @@ from rootward_agent.tools.contract import Tool
 from rootward_agent.tools.graph import list_suspects, numbered_code, place_of
 
 _SUSPECTS = 6
+_WITH_CODE = 2
 # Shares of the context window.
 _TASK = 0.15
 _HISTORY = 0.15
@@ -75,12 +78,18 @@ async def brief(
     )
 
 
+def main_languages(snapshot: Snapshot) -> list[str]:
+    """Most used first, without those of a few stray files, whose advice would only distract."""
+    ranked = Counter(dict(snapshot.languages)).most_common()
+    return [name for name, files in ranked if files * 10 >= ranked[0][1]]
+
+
 async def _code_of(
     services: Services, started: RunStarted, suspects: LocateResponse, room: int
 ) -> list[str]:
     """The code of the first suspects that fit, which often saves the model its first step."""
     shown = []
-    for hit in suspects.symbols[:3]:
+    for hit in suspects.symbols[:_WITH_CODE]:
         request = GetSymbolRequest(scope=started.snapshot.scope, symbol=hit.symbol.id)
         code = numbered_code((await services.graph.get_symbol(request)).code, hit.symbol.start_line)
         if len(code) <= room:

@@ -71,7 +71,7 @@ class Caller:
         if tool is None:
             known = ", ".join(self._tools)
             return f"There is no tool `{name}`{did_you_mean(name, self._tools)}. Use: {known}."
-        if call.begun and (tool.mutates or tool.needs_approval):
+        if call.crashed or (call.begun and (tool.mutates or tool.needs_approval)):
             return _INTERRUPTED
         if call.decision and call.decision.action == pb.ACTION_DENY:
             return f"The user denied this call. {call.decision.text}".rstrip()

@@ -34,6 +34,7 @@ class Children:
             budget=budget,
             parent_id=self._parent.name.id,
             approved_tools=own.approved_tools,
+            temperature=own.temperature if own.HasField("temperature") else None,
         )
 
     async def run(self, drafts: dict[str, pb.RunStarted]) -> list[RunState]:

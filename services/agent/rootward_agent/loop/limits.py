@@ -42,11 +42,13 @@ def ending_of(state: RunState, settings: AgentSettings, ends_by_reply: bool) -> 
     if budget.seconds and spent.seconds >= budget.seconds:
         return out_of_time(budget)
     if streaks.silent >= MOST_SILENT:
-        return Ending(pb.EXIT_SILENT, f"The model called no tool in {MOST_SILENT} replies running.")
+        return Ending(
+            pb.EXIT_SILENT, f"The model called no tool in {MOST_SILENT} replies in a row."
+        )
     if streaks.repeated >= MOST_REPEATED:
         return Ending(pb.EXIT_REPEATING, "The model kept repeating the same calls.")
     if streaks.failed >= MOST_FAILED:
-        return Ending(pb.EXIT_MALFORMED, f"Every call failed in {MOST_FAILED} replies running.")
+        return Ending(pb.EXIT_MALFORMED, f"Every call failed in {MOST_FAILED} replies in a row.")
     return None
 
 

@@ -32,9 +32,8 @@ class Loop:
         state = self._state
         while not (state.submission and state.submission.accepted):
             await self._journal.wait_until(lambda: not state.paused and not state.awaiting)
-            left = state.budget.seconds - state.spent.seconds
             try:
-                async with asyncio.timeout(max(left, 0) if state.budget.seconds else None) as clock:
+                async with asyncio.timeout(self._time_left()) as clock:
                     if ending := await self._advance():
                         return ending
             except TimeoutError:
@@ -42,6 +41,14 @@ class Loop:
                     raise
                 return out_of_time(state.budget)
         return Ending(pb.EXIT_SUBMITTED)
+
+    def _time_left(self) -> float | None:
+        state = self._state
+        # Subagents keep their own clocks, which stop while they are paused.
+        delegating = state.pending and state.pending[0].request.name == "delegate"
+        if delegating or not state.budget.seconds:
+            return None
+        return max(state.budget.seconds - state.spent.seconds, 0)
 
     async def _advance(self) -> Ending | None:
         state, settings = self._state, self._around.settings.agent

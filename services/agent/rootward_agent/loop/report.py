@@ -1,18 +1,24 @@
 """The report that ships with a patch, in Markdown."""
 
+import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rootward.enums import word
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.graph_pb2 import GetImpactResponse, Reached
-from rootward_agent.context.abridging import clip, keep_ends
+from rootward.v1.inference_pb2 import ToolCall
+from rootward.v1.verification_pb2 import Check
+from rootward_agent.context.abridging import clip
 from rootward_agent.runs.spending import tokens_of
 from rootward_agent.runs.state import RunState
 from rootward_agent.runs.summary import title_of
 
 _LISTED = 8
-_OUTPUT = 1200
+_FAILING_LINES = 12
+_PASSING_LINES = 3
+_WIDEST_LINE = 200
 
 
 def write_report(state: RunState, result: pb.RunResult, impact: GetImpactResponse) -> str:
@@ -70,7 +76,7 @@ def _checklist(state: RunState) -> Iterator[str]:
         if requirement.struck:
             yield f"~~{requirement.text}~~ Struck: {clip(requirement.struck, 300)}"
         elif call := state.call(evidence.result):
-            source = _code(clip(f"{call.request.name} {call.request.arguments}", 120))
+            source = _code(clip(_spelled_out(call.request), 120))
             shown = _code(clip(evidence.quote, 200))
             design = f"\n  - {clip(requirement.design, 300)}" if requirement.design else ""
             yield f"[x] {requirement.text}{design}\n  - r{call.number}, {source}, shows {shown}"
@@ -78,11 +84,27 @@ def _checklist(state: RunState) -> Iterator[str]:
             yield f"[ ] {requirement.text}"
 
 
+def _spelled_out(call: ToolCall) -> str:
+    return " ".join([f"{call.name}:", *map(str, json.loads(call.arguments).values())])
+
+
 def _evidence(submission: pb.Submission) -> Iterator[str]:
     verification = submission.verification
+    # Of a command that ended the same way several times, the last output stands for them all.
+    alike = defaultdict[tuple[str, int], list[Check]](list)
     for check in verification.checks:
-        yield f"{check.title[:1].upper()}{check.title[1:]}: exit status {check.exit_status}."
-        yield _fenced(f"$ {check.command}\n{keep_ends(check.output, _OUTPUT)}".rstrip())
+        alike[check.command, check.exit_status].append(check)
+    for (command, status), checks in alike.items():
+        titles = "; ".join(check.title for check in checks)
+        yield f"{titles[:1].upper()}{titles[1:]}: exit status {status}."
+        lines = (
+            checks[-1]
+            .output.rstrip()
+            .split("\n")[-(_FAILING_LINES if status else _PASSING_LINES) :]
+        )
+        yield _fenced(
+            "\n".join([f"$ {command}", *(line[:_WIDEST_LINE] for line in lines)]).rstrip()
+        )
     facts = list(verification.notes)
     if verification.tests_run:
         broke = ", ".join(map(_code, verification.new_failures[:_LISTED])) or "none"
@@ -98,7 +120,8 @@ def _impact(impact: GetImpactResponse) -> Iterator[str]:
 
     groups = {
         "Changed": [symbol.id for symbol in impact.changed],
-        "Callers": ids(impact.callers),
+        "Direct callers": ids([each for each in impact.callers if each.depth == 1]),
+        "Further callers": ids([each for each in impact.callers if each.depth > 1]),
         "Endpoints": ids(impact.endpoints),
         "Tests": ids(impact.tests),
     }

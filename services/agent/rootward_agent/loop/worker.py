@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections import Counter
 from contextlib import AsyncExitStack, suppress
 from copy import deepcopy
 
@@ -14,7 +13,7 @@ from rootward.v1.inference_pb2 import GetModelRequest
 from rootward_agent.context.cutting import result_limit
 from rootward_agent.definitions import thaw
 from rootward_agent.loop.attempts import make_attempts
-from rootward_agent.loop.briefing import brief
+from rootward_agent.loop.briefing import brief, main_languages
 from rootward_agent.loop.calls import Caller
 from rootward_agent.loop.children import Children, spent_by
 from rootward_agent.loop.desk import open_computer
@@ -115,10 +114,7 @@ class _Worker:
                 return await make_attempts(state, self._children, computer)
             tools = tools_for(definition, around, state, self._children, computer, limit)
             if not state.briefed:
-                languages = (
-                    name
-                    for name, _ in Counter(dict(state.started.snapshot.languages)).most_common()
-                )
+                languages = main_languages(state.started.snapshot)
                 about = computer.guidance(languages) if computer else ""
                 briefed = await brief(
                     around.services, state.started, definition, model, tools, about
@@ -145,6 +141,8 @@ class _Worker:
             )
         elif ending.exit == pb.EXIT_ANSWERED:
             result.answer = state.last_reply.message.text.strip()
+        elif ending.exit == pb.EXIT_TIME_BUDGET:
+            result.spent.seconds = max(result.spent.seconds, state.budget.seconds)
         children = await self._children.cancel_open()
         spending.add(result.spent, spent_by(children))
         if state.started.attempts > 1:

@@ -21,6 +21,15 @@ StageName = Literal[
     "understand", "explore", "root_cause", "generalise", "design", "scrutinise", "implement"
 ]
 _MOST_SYMBOLS = 20
+_NEXT = {
+    pb.STAGE_EXPLORE: "read the suspects, and reproduce the bug with a script in /scratch.",
+    pb.STAGE_ROOT_CAUSE: "conclude root_cause, with the `symbols` where the fault originates.",
+    pb.STAGE_GENERALISE: "see if `similar` and `neighbours` of the root cause show the same fault.",
+    pb.STAGE_DESIGN: "conclude design, with `addresses` for each requirement.",
+    pb.STAGE_SCRUTINISE: "think of inputs and callers that the design could break.",
+    pb.STAGE_IMPLEMENT: "make the change, then conclude implement.",
+    pb.STAGE_VERIFY: "run the reproduction, cite it with requirements(met=[...]), and `submit`.",
+}
 
 
 class Conclude(Struct):
@@ -70,6 +79,9 @@ class Stages:
         notebook.stage = gates.STAGES[gates.STAGES.index(finding.stage) + 1]
         rolls_back = notebook.stage == pb.STAGE_IMPLEMENT
         text = f"Concluded {call.stage}." + (await self._leave_scratch() if rolls_back else "")
+        # Unless the same reply goes on, when the model needs no prompting.
+        if len(self._state.pending) == 1:
+            text += f" Next: {_NEXT[notebook.stage]}"
         return Result(text, effects=pb.ToolFinished(notebook=notebook), changed_files=rolls_back)
 
     async def _revisit(self, call: Revisit) -> Result:
@@ -105,4 +117,4 @@ class Stages:
         undone = await self._workspace.roll_back()
         if not undone:
             return " From now on, changes to the repository are part of the patch."
-        return f" Rolled back: {', '.join(undone)}. Now make the real change."
+        return f" Rolled back: {', '.join(undone)}."

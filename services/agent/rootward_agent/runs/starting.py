@@ -49,7 +49,9 @@ def first_event(
         history=request.history,
         live_text=request.live_text,
         approved_tools=request.approved_tools,
-        temperature=definition.temperature,
+        temperature=settings.temperature
+        if definition.temperature is None
+        else definition.temperature,
     )
 
 

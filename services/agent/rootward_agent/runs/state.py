@@ -26,6 +26,8 @@ class Call:
     turn: int
     request: ToolCall
     begun: bool = False
+    crashed: bool = False
+    """It brought the run down, and would again."""
     decision: pb.Control | None = None
     result: pb.ToolFinished | None = None
 
@@ -193,6 +195,8 @@ class RunState:
                 self.paused = False
                 self.budget.MergeFrom(control.budget)
                 if self.result:
+                    if self.result.error_code == Code.INTERNAL and self.pending:
+                        self.pending[0].crashed = self.pending[0].begun
                     self.result, self.cancelled, self.streaks = None, False, Streaks()
                     self.reopened = self.updated
             case pb.ACTION_APPROVE | pb.ACTION_DENY:

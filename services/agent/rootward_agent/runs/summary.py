@@ -41,7 +41,7 @@ def describe(state: RunState, attended: bool) -> pb.Run:
         sequence=state.sequence,
         result=state.result,
         notebook=state.notebook,
-        awaiting=state.awaiting,
+        awaiting=None if state.result else state.awaiting,
         root=started.snapshot.root,
         diff="" if state.result else patch_in(state.checkpoint or b""),
     )

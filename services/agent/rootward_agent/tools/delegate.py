@@ -67,6 +67,8 @@ class Delegation:
         drafts = {}
         for place, task in enumerate(call.tasks, 1):
             draft = self._children.draft(name, task, budget)
+            if (temperature := self._subagents[name].temperature) is not None:
+                draft.temperature = temperature
             draft.checkpoint = state.checkpoint or b""
             drafts[f"{state.pending[0].number}-{place}"] = draft
         children = await self._children.run(drafts)
@@ -74,7 +76,8 @@ class Delegation:
         results = [result_of(child) for child in children]
         outcomes = [f"Task {n} {await self._take_in(r)}" for n, r in enumerate(results, 1)]
         diffs = [f"Diff of task {n}:\n{r.patch}" for n, r in enumerate(results, 1) if r.patch]
-        effects = pb.ToolFinished(delegated=spent_by(children))
+        seconds = max(result.spent.seconds for result in results)
+        effects = pb.ToolFinished(delegated=spent_by(children), seconds=seconds)
         return Result("\n".join(outcomes + diffs), effects=effects, changed_files=bool(diffs))
 
     async def _take_in(self, result: pb.RunResult) -> str:

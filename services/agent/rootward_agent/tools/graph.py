@@ -12,6 +12,8 @@ from rootward.v1 import graph_pb2, vector_pb2
 from rootward.v1.common_pb2 import (
     EDGE_KIND_CALLS,
     EDGE_KIND_CONTAINS,
+    EDGE_KIND_FLOWS,
+    EDGE_KIND_UNSPECIFIED,
     EdgeKind,
     Origin,
     Scope,
@@ -24,6 +26,8 @@ from rootward_agent.workspace import Workspace
 
 _HITS = 8
 _LISTED = 20
+# `outline` shows what a symbol contains, and every flow goes along a call.
+_UNLISTED = (EDGE_KIND_UNSPECIFIED, EDGE_KIND_CONTAINS, EDGE_KIND_FLOWS)
 
 
 class Named(Struct):
@@ -120,7 +124,7 @@ class GraphTools:
     async def _neighbours(self, call: Neighbours) -> Result:
         request = graph_pb2.GetNeighboursRequest(scope=self._scope, symbol=call.symbol, limit=200)
         if call.relation == "all":
-            request.kinds.extend(k for k in EdgeKind.values() if k not in (0, EDGE_KIND_CONTAINS))
+            request.kinds.extend(kind for kind in EdgeKind.values() if kind not in _UNLISTED)
         else:
             request.kinds.append(EDGE_KIND_CALLS)
             callers = call.relation == "callers"
@@ -146,7 +150,7 @@ class GraphTools:
         lines = [
             line
             for title, reached in groups.items()
-            for line in _section(title, [each.symbol.id for each in reached], _LISTED // 2)
+            for line in _section(title, list(map(_reached, reached)), _LISTED // 2)
         ]
         return _about(found.changed, lines or ["The graph knows of nothing that depends on it."])
 
@@ -186,7 +190,7 @@ def place_of(symbol: Symbol) -> str:
 
 def numbered_code(code: str, first: int) -> str:
     lines = code.replace("\r\n", "\n").removesuffix("\n").split("\n")
-    return "\n".join(f"{number}:{line}" for number, line in enumerate(lines, first or 1))
+    return "\n".join(f"{number}|{line}" for number, line in enumerate(lines, first or 1))
 
 
 def list_suspects(found: vector_pb2.LocateResponse) -> str:
@@ -209,6 +213,10 @@ def _hit(hit: vector_pb2.Hit) -> str:
     described = hit.meaning.description if hit.meaning.author else ""
     gist = described or hit.symbol.docstring.strip().partition("\n")[0] or hit.symbol.signature
     return f"{place_of(hit.symbol)} {clip(gist, 90)}".rstrip()
+
+
+def _reached(reached: graph_pb2.Reached) -> str:
+    return reached.symbol.id + (f" ({reached.depth} steps away)" if reached.depth > 1 else "")
 
 
 def _relations(found: graph_pb2.GetNeighboursResponse) -> dict[str, list[str]]:
