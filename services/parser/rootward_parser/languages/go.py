@@ -116,7 +116,7 @@ class Go(QueryLanguage):
                 library = name
                 folders = [] if root is None else [join(root, module[len(name) + 1 :])]
                 break
-        if not modules and "." in module:
+        if not modules and "." in module and module.count("/") > 2:
             # Before modules, an import path ended with the folder's place in the repository.
             folders.append("/".join(module.split("/")[3:]))
         for folder in folders:

@@ -1,15 +1,21 @@
 """Kotlin: Java's packages, with extension functions and lambdas that have a receiver."""
 
+import re
 from collections.abc import Mapping
 from typing import ClassVar
 
-from tree_sitter import Node
+from tree_sitter import Node, Parser, Tree
 
+from rootward_parser.facts import FileFacts
 from rootward_parser.languages.engine.captures import Capture, Captures, children
 from rootward_parser.languages.engine.resolver import Resolver
 from rootward_parser.languages.engine.values import Entity, Found, Unit, Want
 from rootward_parser.languages.java import Java
 
+_UNPARSABLE = re.compile(rb"\b(?:public|internal|private)(?= companion\b)|<[*\w, ]+>(?=::)")
+_MODIFIER_AS_NAME = re.compile(
+    rb"\b(?=(?:open|annotation|data|inner|sealed|operator|inline|final|enum)(?:[.(]| = ))\w"
+)
 _TYPES = ("user_type", "nullable_type", "function_type", "parenthesized_type")
 _DECLARED = ("variable_declaration", "multi_variable_declaration")
 _PARTS = {
@@ -36,6 +42,13 @@ class Kotlin(Java):
     has_extension_functions = lambda_receivers = True
     implicit_parameter = "it"
 
+    def extract(self, tree: Tree, source: bytes, grammar: str) -> FileFacts:
+        """The grammar fails on some valid code, which is respelled and read again."""
+        if tree.root_node.has_error:
+            plain = _UNPARSABLE.sub(lambda match: b" " * len(match[0]), source)
+            tree = Parser(tree.language).parse(_MODIFIER_AS_NAME.sub(b"_", plain))
+        return super().extract(tree, source, grammar)
+
     def refine(self, capture: Capture, captures: Captures) -> bool:
         node, parts = capture.node, capture.parts
         if node.type in ("package_header", "import_header") or "type" in parts:
@@ -60,6 +73,8 @@ class Kotlin(Java):
             capture.marks |= {"abstract"}
         elif node.type in ("parameter", "class_parameter"):
             self._parameter(capture, captures)
+        if any("DeprecationLevel.HIDDEN" in captures.text(m) for m in _of_type(node, "modifiers")):
+            capture.marks |= {"unbound"}
         return True
 
     def _class(self, capture: Capture) -> None:

@@ -15,6 +15,7 @@ from rootward_parser.languages.engine.language import Import, QueryLanguage
 from rootward_parser.languages.engine.resolver import Resolver
 from rootward_parser.languages.engine.scopes import Entry
 from rootward_parser.languages.engine.values import (
+    LIST,
     NOTHING,
     Entity,
     External,
@@ -23,6 +24,7 @@ from rootward_parser.languages.engine.values import (
     Value,
     Want,
     alternatives,
+    library_instance,
 )
 from rootward_parser.languages.manifests import folders_above, join, read_manifest, table
 
@@ -129,13 +131,17 @@ class Rust(QueryLanguage):
         return super().unbound(resolver, scope, name, want)
 
     def hidden_bases(self, resolver: Resolver, of: Entity) -> list[Value]:
-        """A variant has its enum's methods, and `Deref` lends those of its target."""
+        """A variant is also its enum, `Deref` its target, and an iterator a list."""
         if of.marked("variant"):
             return [Instance(of.parent)]
-        targets = (t for each in resolver.hierarchy.extensions(of) for t in each.members("Target"))
-        return [
-            v for t in targets for v in alternatives(resolver.instance(t.unit, t.declaration.type))
-        ]
+        bases: list[Value] = []
+        for extension in resolver.hierarchy.extensions(of):
+            for alias in extension.members("Target") + extension.members("Item"):
+                held = resolver.instance(alias.unit, alias.declaration.type)
+                bases += alternatives(
+                    library_instance(LIST, held) if alias.name == "Item" else held
+                )
+        return bases
 
     def overridden(self, resolver: Resolver, method: Entity) -> list[Entity]:
         if method.parent.kind != "extension":

@@ -58,6 +58,8 @@ def _keys(language: QueryLanguage, entity: Entity) -> Iterable[str]:
                 yield _key("abstract", [entity.name])
         if entity.kind in CLASSES and entity.marked("partial") and declaration.bases:
             yield _key("bases", entity.qualified())
+            for base in declaration.bases if language.duck_typed else ():
+                yield _key("heirs", [entity.unit.terms[base].text])
         is_open = parent.kind in ("file", "namespace") or parent.marked("partial")
         if is_open and entity.kind != "namespace" and language.global_names:
             yield _key("name", entity.qualified())
@@ -125,6 +127,10 @@ class Catalogue:
 
     def parts_with_bases(self, of: Entity) -> list[Entity]:
         return self._entities(self._listed(_key("bases", of.qualified())))
+
+    def heirs(self, of: Entity, limit: int) -> list[Entity]:
+        """The reopenable classes that list a base of this name."""
+        return self._entities(self._listed(_key("heirs", [of.name]))[:limit])
 
     def _load(self, key: str) -> Unit | None:
         for published in self._project.lookup(key):

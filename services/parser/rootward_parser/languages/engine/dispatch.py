@@ -46,7 +46,7 @@ class Dispatch:
             return Candidates()
         return Candidates(found, len(found) + (not is_abstract) <= _LIKELY_BODIES)
 
-    def namesakes(self, callee: Term, arguments: Arguments | None) -> Candidates:
+    def namesakes(self, scope: Entity, callee: Term, arguments: Arguments | None) -> Candidates:
         """For a call that resolves to nothing, the functions of the right name."""
         owner = self._receiver(callee)
         duck_typed, spelled = self._language.duck_typed, ""
@@ -68,15 +68,31 @@ class Dispatch:
         if isinstance(owner, Entity):
             # A mixin or a base class counts on what its descendants define.
             likely = [f for f, of in methods.items() if self._hierarchy.descends(of, owner)]
+            likely = likely or self._of_siblings(owner, methods)
             functions = tuple(likely)
         elif spelled:
             likely = [f for f, of in methods.items() if of.name == spelled]
             functions = tuple(likely)
         elif duck_typed and callee.operation == "member":
             likely = _named_like(self._receiver_name(callee), methods)
+            if len(methods) > _LIKELY_BODIES:
+                likely = [f for f in likely if self._is_in_scope(methods[f], scope)]
         if 0 < len(likely) <= _LIKELY_BODIES:
             return Candidates(tuple(likely), likely=True)
         return Candidates(functions if len(functions) <= _MAX_GUESSES else ())
+
+    def _of_siblings(self, mixin: Entity, methods: dict[Entity, Entity]) -> list[Entity]:
+        """The methods of whatever else the classes that include a mixin include."""
+        hierarchy = self._hierarchy
+        heirs = map(hierarchy.whole, self._resolver.catalogue.heirs(mixin, _MAX_NAMESAKES))
+        heirs_of_it = [heir for heir in heirs if hierarchy.descends(heir, mixin)]
+        return [
+            f for f, of in methods.items() if any(hierarchy.descends(h, of) for h in heirs_of_it)
+        ]
+
+    def _is_in_scope(self, of: Entity, scope: Entity) -> bool:
+        """Many classes have a `close`, so for one of those a similar name is not enough."""
+        return self._resolver.names.lexical(scope, of.name, "type").first == of
 
     def _receiver(self, callee: Term) -> Value | None:
         """The receiver's class."""

@@ -69,8 +69,11 @@ class FileLinks:
         flows = tuple(dict.fromkeys((*known.flows, *flows))) if known else flows
         self._links[key] = Link(kind, source, target, line, confidence, flows)
 
+    def _scope(self, site: Site) -> Entity:
+        return Entity(self._unit, site.source)
+
     def _at(self, site: Site, kind: pb.EdgeKind.ValueType, target: str, exact: bool) -> None:
-        self._add(kind, Entity(self._unit, site.source).id, target, site.line, _confidence(exact))
+        self._add(kind, self._scope(site).id, target, site.line, _confidence(exact))
 
     def _relate(self, entity: Entity, lines: dict[str, int]) -> None:
         """Inheritance and overriding."""
@@ -134,7 +137,7 @@ class FileLinks:
         if not self._access(site, "value", pb.EDGE_KIND_READS) and self._language.bare_calls:
             term = self._unit.terms[site.term]
             if term.operation == "name" and not term.text[:1].isupper():
-                self._may_call(site, self._dispatch.namesakes(term, None))
+                self._may_call(site, self._dispatch.namesakes(self._scope(site), term, None))
 
     def _access(self, site: Site, want: Want, kind: pb.EdgeKind.ValueType) -> bool:
         found = self._resolver.refer(self._unit, site.term, want)
@@ -183,14 +186,16 @@ class FileLinks:
             receiver = call.receiver if virtual and call.created is None else None
             target = self._runs(site, call.function, receiver, call.exact)
             if flows := target.id and passed(resolver, site, call.arguments, target):
-                source = Entity(unit, site.source).id
+                source = self._scope(site).id
                 self._add(
                     pb.EDGE_KIND_FLOWS, source, target.id, site.line, _confidence(False), flows
                 )
         elif term.operation == "call" and not term.text and not isinstance(holder, Entity):
             is_unbound = callee.operation == "name" and call.outside and not call.outside.library
             if callee.operation == "member" or is_unbound:
-                self._may_call(site, self._dispatch.namesakes(callee, call.arguments))
+                self._may_call(
+                    site, self._dispatch.namesakes(self._scope(site), callee, call.arguments)
+                )
 
     def _runs(self, site: Site, function: Entity, receiver: Value | None, exact: bool) -> Entity:
         """A call of a function, and of the methods that may run in its place."""
@@ -200,7 +205,7 @@ class FileLinks:
         return target
 
     def _may_call(self, site: Site, candidates: Candidates) -> None:
-        source = Entity(self._unit, site.source).id
+        source = self._scope(site).id
         confidence = pb.CONFIDENCE_INFERRED if candidates.likely else pb.CONFIDENCE_GUESS
         for function in candidates.functions:
             self._add(pb.EDGE_KIND_CALLS, source, function.id, site.line, confidence)

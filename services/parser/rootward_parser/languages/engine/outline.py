@@ -54,6 +54,8 @@ class Outline:
 
     def definitions(self, entries: list[Entry]) -> list[Definition]:
         """Also gives each entry its `symbol` and `docstring`."""
+        for module in (entry for entry in entries if entry.kind == "module"):
+            self._mark_test(module, self._with_attributes(module.capture.node))
         visible = [entry for entry in entries if self._is_symbol(entry)]
         # Where a field and a method share a name, the method gets the id without a number.
         ordered = sorted(visible, key=lambda e: any(o.kind == "variable" for o in e.outward()))
@@ -92,24 +94,17 @@ class Outline:
         extent = capture.captured("extent") or capture.node
         while extent.id in self._wrappers:
             extent = self._wrappers[extent.id]
-        first = extent
-        while before := self._attribute_before(first):
-            first = before
+        first = self._with_attributes(extent)
         entry.docstring = self._docstring(first) or self._docstring(extent)
         prefix, parent = self._enclosing(entry)
         name = entry.name
-        if self._overloads and entry.kind == "function" and "unbound" not in entry.marks:
+        if self._overloads and entry.kind == "function" and not {"test", "unbound"} <= entry.marks:
             name += f"({','.join(map(self._parameter_type, entry.parameters))})"
         entry.symbol = ".".join(filter(None, (prefix, *entry.qualifiers, name)))
         self._namesakes[entry.symbol] += 1
         if (count := self._namesakes[entry.symbol]) > 1:
             entry.symbol += f"#{count}"
-        heading = self._captures.excerpt(
-            first.start_byte, (capture.part("name") or extent).end_byte, _DOCSTRING_LIMIT
-        )
-        marked = self._language.test_marks
-        if "test" not in entry.marks and marked and re.search(marked, heading):
-            entry.marks.add("test")
+        self._mark_test(entry, first)
         last = capture.captured("last") or extent
         return Definition(
             entry.symbol,
@@ -124,6 +119,18 @@ class Outline:
             entry.docstring,
             any("test" in outer.marks for outer in entry.outward()),
         )
+
+    def _mark_test(self, entry: Entry, first: Node) -> None:
+        end = (entry.capture.part("name") or entry.capture.node).end_byte
+        marked = self._language.test_marks
+        if marked and re.search(marked, self._captures.excerpt(first.start_byte, end, 2000)):
+            entry.marks.add("test")
+
+    def _with_attributes(self, node: Node) -> Node:
+        """The first of the attributes before a node, or the node."""
+        while before := self._attribute_before(node):
+            node = before
+        return node
 
     def _attribute_before(self, node: Node) -> Node | None:
         """Comments may lie between an attribute and what it is for."""
@@ -183,7 +190,9 @@ class Outline:
         while comment := self._comments.get(end := self._skip_back(start)):
             before = self._skip_back(comment.start_byte)
             trails = before > 0 and b"\n" not in source[before : comment.start_byte]
-            if trails or source.count(b"\n", end, start) > 1:
+            # Only a comment that is marked as documentation may stand a blank line away.
+            is_marked = source.startswith(b"/**", comment.start_byte) and before > 0
+            if trails or source.count(b"\n", end, start) > 1 + (is_marked and not comments):
                 break
             comments.insert(0, comment)
             start = comment.start_byte

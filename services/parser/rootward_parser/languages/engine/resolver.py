@@ -214,6 +214,8 @@ class Resolver:
                 return several(arguments)
             case "typeof":
                 return self.value(unit, term.of)
+            case "super":
+                return self.value(unit, index)
             case "self":
                 return self.this(Entity(unit, term.of), static=False)
         namesakes = self.refer(unit, index, "type").values

@@ -1,4 +1,4 @@
-(comment) @note.comment
+[(comment) (documentation_comment)] @note.comment
 (attribute_list) @note.attribute
 (using_directive) @note.opaque
 

@@ -47,6 +47,7 @@
 (relative_scope) @expr.self
 (object_creation_expression (name) @type.self (#any-of? @type.self "self" "static"))
 (named_type (name) @type.self (#any-of? @type.self "self" "static"))
+(named_type (name) @type.super (#eq? @type.super "parent"))
 (variable_name) @expr.name
 (function_call_expression function: (_) @callee) @expr.call
 [(member_call_expression) (nullsafe_member_call_expression)] @expr.call

@@ -66,8 +66,8 @@
 (call receiver: (self) method: (identifier) @_class (#eq? @_class "class")) @expr.self
 (call receiver: (_) @type method: (identifier) @_new (#eq? @_new "new")) @expr.new
 (call !receiver method: (identifier) @_new (#eq? @_new "new")) @expr.new
-((identifier) @expr.new (#eq? @expr.new "new"))
 (call method: (identifier) @expr.nothing (#eq? @expr.nothing "new"))
+((identifier) @expr.new (#eq? @expr.new "new"))
 (call method: (super) @expr.nothing) @expr.call @mark.super
 (super) @expr.call @mark.super
 (call receiver: (_) @object method: (_) @name) @expr.call
