@@ -64,3 +64,12 @@ def cli(environment, tmp_path):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def bolt(tmp_path_factory):
+    """The variables of a real Bolt server, which the whole session shares."""
+    from tests.stack.bolt import bolt_server
+
+    with bolt_server(tmp_path_factory.mktemp("neo4j")) as variables:
+        yield variables

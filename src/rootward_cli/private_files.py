@@ -1,8 +1,10 @@
-"""Small JSON files in the home folder that hold secrets."""
+"""Files that hold secrets."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 
@@ -25,15 +27,24 @@ def read_private(path: Path, kind: type[T]) -> T | None:
 
 
 def write_private(path: Path, value: object) -> None:
-    """Whole or not at all, and readable by its owner alone."""
-    draft = path.with_suffix(f".{os.getpid()}")
+    with private_file(path) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[BinaryIO]:
+    """Written whole or not at all, and readable by its owner alone."""
+    draft = path.with_name(f"{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        message = f"{path} can't be written ({error.strerror}); check ROOTWARD_HOME."
+        message = f"{path} can't be written ({error.strerror}); check its folder."
         raise RootwardError(Code.INVALID, message) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -2,14 +2,28 @@
 
 import os
 import sys
-from contextlib import ExitStack
+import uuid
+from contextlib import ExitStack, contextmanager
 
 from rootward.client import Client
 from rootward.services import NAMES
+from tests.doubles.weaviate import WeaviateDouble
 from tests.processes import Process, free_port
 from tests.stack.nats import nats_server
 
 KEY = "the-operators-own-key"
+
+
+@contextmanager
+def weaviate_server():
+    """The variables of the server that `TEST_WEAVIATE_URL` names, or else of a double."""
+    named = {k: v for k, v in os.environ.items() if k.startswith("TEST_WEAVIATE_")}
+    if named:
+        own = {"ROOTWARD_WEAVIATE_PREFIX": f"Test{uuid.uuid4().hex}"}
+        yield own | {name.replace("TEST_", "ROOTWARD_"): value for name, value in named.items()}
+        return
+    with WeaviateDouble() as double:
+        yield double.variables
 
 
 class Cluster:

@@ -18,7 +18,7 @@ from tests.doubles.git_host import GitHost
 from tests.doubles.model import ScriptedModel
 from tests.processes import free_port
 from tests.repositories import write_repository
-from tests.stack.cluster import Cluster
+from tests.stack.cluster import Cluster, weaviate_server
 from tests.waiting import eventually
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(600)]
@@ -54,13 +54,14 @@ def host(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory, model, collector, host):
+def cluster(tmp_path_factory, model, collector, host, bolt):
     variables = model.variables | {
         "ROOTWARD_EMBED_URL": model.url,
         "ROOTWARD_SERVER_GIT_URLS": host.url,
         "ROOTWARD_TELEMETRY_OTLP_URL": collector.url,
     }
-    with Cluster(tmp_path_factory.mktemp("cluster"), variables) as started:
+    folder = tmp_path_factory.mktemp("cluster")
+    with weaviate_server() as weaviate, Cluster(folder, variables | bolt | weaviate) as started:
         yield started
 
 

@@ -4,6 +4,7 @@ import click
 
 from rootward.client import Client, pages
 from rootward.v1 import gateway_pb2 as pb
+from rootward_cli.commands.backup import backup, restore
 from rootward_cli.commands.login import read_secret
 from rootward_cli.output import print_json
 from rootward_cli.serverside import moment, print_table, server_command
@@ -11,7 +12,11 @@ from rootward_cli.serverside import moment, print_table, server_command
 
 @click.group()
 def admin() -> None:
-    """Look after a server: credentials, the audit log, usage and failed jobs."""
+    """Look after a server: backups, credentials, the audit log, usage and failed jobs."""
+
+
+admin.add_command(backup)
+admin.add_command(restore)
 
 
 @admin.group()

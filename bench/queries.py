@@ -1,0 +1,139 @@
+"""Hold a steady rate of distinct queries from many clients, and report the latencies.
+
+    python -m bench.queries REPOSITORY [--six-processes] [--rate 100] [--clients 50] [--seconds 30]
+
+Four of five queries are graph look-ups, and the fifth is a search. A query's latency counts from
+when it was due, so a server that falls behind can't hide it. Clients and server share a machine.
+"""
+
+import argparse
+import asyncio
+import os
+import random
+import re
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import AsyncExitStack, ExitStack
+from pathlib import Path
+
+from rootward.client import Client
+from rootward.errors import RootwardError
+from rootward.v1 import graph_pb2
+from rootward.v1.common_pb2 import Scope
+from rootward_cli import working_tree
+from tests.daemons import daemon, key_of
+from tests.stack.bolt import bolt_server
+from tests.stack.cluster import KEY, Cluster
+
+NAME = "measured"
+SCOPE = Scope(repository=NAME)
+WARM_UP = 100
+
+
+async def prepare(client, repository, count):
+    """Add the repository, and draw `count` of its functions."""
+    if NAME not in [each.name for each in await client.repositories()]:
+        archive = working_tree.pack(repository, working_tree.files_of(repository))
+        await client.add_repository(name=NAME, archive=archive)
+    if error := (await client.wait_for(NAME)).error:
+        raise SystemExit(error)
+    kinds = ["SYMBOL_KIND_FUNCTION", "SYMBOL_KIND_METHOD"]
+    listing = graph_pb2.ListSymbolsRequest(scope=SCOPE, kinds=kinds, exclude_tests=True)
+    symbols = [s async for batch in client.graph.list_symbols(listing) for s in batch.symbols]
+    return random.Random(1).sample(symbols, count)
+
+
+def query(client, number, symbol):
+    """The kind and the call of the query with this number."""
+    if number % 5 == 4:
+        words = re.findall(r"[A-Z]?[a-z]+", symbol.id.rpartition("/")[2].replace(".py", ""))
+        return "search", client.search(NAME, " ".join(words))
+    if number % 5 == 3:
+        asked = graph_pb2.GetSymbolRequest(scope=SCOPE, symbol=symbol.id)
+        return "graph", client.graph.get_symbol(asked)
+    direction = graph_pb2.DIRECTION_OUT if number % 5 == 2 else graph_pb2.DIRECTION_IN
+    asked = graph_pb2.GetNeighboursRequest(
+        scope=SCOPE, symbol=symbol.id, direction=direction, kinds=["EDGE_KIND_CALLS"]
+    )
+    return "graph", client.graph.get_neighbours(asked)
+
+
+async def hold(clients, symbols, rate):
+    """The latencies by kind, and the failures."""
+    latencies, failures, began = defaultdict(list), [], time.perf_counter()
+
+    async def ask_in_turn(first, client):
+        for number in range(first, len(symbols), len(clients)):
+            due = began + number / rate
+            await asyncio.sleep(due - time.perf_counter())
+            kind, call = query(client, number, symbols[number])
+            try:
+                await call
+            except RootwardError as error:
+                failures.append(error)
+            latencies[kind].append(time.perf_counter() - due)
+
+    await asyncio.gather(*(ask_in_turn(*pair) for pair in enumerate(clients)))
+    return latencies, failures
+
+
+def show(latencies, failures):
+    everything = [each for times in latencies.values() for each in times]
+    for kind, times in {"all": everything, **latencies}.items():
+        cuts = [cut * 1000 for cut in statistics.quantiles(times, n=100)]
+        shown = ", ".join(f"p{share} {cuts[share - 1]:.0f} ms" for share in (50, 95, 99))
+        print(f"{kind}: {len(times):,} queries, {shown}")
+    print(f"Failures: {len(failures)}", *failures[:1])
+
+
+def cpu_seconds(servers):
+    ticks = 0
+    for server in servers:
+        fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
+        ticks += int(fields[11]) + int(fields[12])
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+async def measure(url, key, servers, options):
+    async with AsyncExitStack() as stack:
+        clients = [
+            await stack.enter_async_context(Client(url, key)) for _ in range(options.clients)
+        ]
+        count = options.rate * options.seconds
+        symbols = await prepare(clients[0], options.repository, WARM_UP + count)
+        await hold(clients, symbols[:WARM_UP], 20)
+        before = cpu_seconds(servers)
+        show(*await hold(clients, symbols[WARM_UP:], options.rate))
+        print(
+            f"Rootward's CPU for a query: {(cpu_seconds(servers) - before) / count * 1000:.1f} ms"
+        )
+        print(f"Load average: {os.getloadavg()[0]:.1f}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("repository", type=lambda path: Path(path).resolve())
+    parser.add_argument("--six-processes", action="store_true")
+    parser.add_argument("--bolt", action="store_true", help="with the graph in a Bolt server")
+    parser.add_argument("--state", type=Path, help="a folder that keeps the index between runs")
+    for name, default in (("--rate", 100), ("--clients", 50), ("--seconds", 30)):
+        parser.add_argument(name, type=int, default=default)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder = options.state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.mkdir(parents=True, exist_ok=True)
+        stores = stack.enter_context(bolt_server(folder / "bolt")) if options.bolt else {}
+        if options.six_processes:
+            cluster = stack.enter_context(Cluster(folder, stores))
+            url, key, servers = cluster.urls["rest"], KEY, cluster.services.values()
+        else:
+            variables = os.environ | stores | {"ROOTWARD_HOME": str(folder)}
+            server = stack.enter_context(daemon(variables, folder / "log"))
+            url, key, servers = server.url, key_of(server), [server]
+        asyncio.run(measure(url, key, servers, options))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+"""Users' data as one file, from either bus and into either.
+
+The file is gzip over frames, each a length and a MessagePack value: a header, the items, and an
+empty frame that shows the end. Indexes are left out, and are queued to be built again.
+"""
+
+import gzip
+import zlib
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import BinaryIO, Literal, NamedTuple
+
+import msgspec
+
+from rootward.bus import VALUE_LIMIT, Bus
+from rootward.errors import Code, RootwardError
+from rootward.services import Runtime
+from rootward.v1.gateway_pb2 import REPOSITORY_STATE_QUEUED, Repository
+from rootward_gateway.repositories.catalogue import Catalogue
+from rootward_gateway.repositories.credentials import Credentials
+from rootward_gateway.repositories.indexing import Indexing
+from rootward_gateway.repositories.uploads import archive_key
+
+FORMAT = 1
+_MARK = "rootward-backup"
+_BATCH = 500
+# Kinds of key that only mean something to the processes and indexes that made them.
+_PASSING = frozenset({"format", "pin", "run-queued", "spread"})
+
+
+class _Item(NamedTuple):
+    store: Literal["record", "entry", "upload"]
+    key: str
+    value: bytes
+    sequence: int = 0
+
+
+def _kind(key: str) -> str:
+    return key.split(".")[1]
+
+
+async def _items(bus: Bus) -> AsyncIterator[_Item]:
+    after = ""
+    while records := await bus.records.scan("", after, _BATCH):
+        after = records[-1].key
+        for record in records:
+            if _kind(record.key) not in _PASSING:
+                yield _Item("record", record.key, record.value)
+            if _kind(record.key) == "repository":
+                tenant, _, name = record.key.split(".")
+                for upload in (await bus.blobs.get_many([archive_key(tenant, name)])).items():
+                    yield _Item("upload", *upload)
+    # After the records, so that no record names a log that the backup lacks.
+    for key in await bus.streams.keys():
+        last = 0
+        while _kind(key) not in _PASSING and (entries := await bus.streams.read(key, last, _BATCH)):
+            for last, value in entries:
+                yield _Item("entry", key, value, last)
+
+
+async def back_up(bus: Bus, file: BinaryIO) -> Counter[str]:
+    """Returns how many items there were, by store."""
+    counts = Counter[str]()
+    with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=5) as packed:
+
+        def write(data: bytes) -> None:
+            packed.write(len(data).to_bytes(4) + data)
+
+        write(msgspec.msgpack.encode([_MARK, FORMAT]))
+        async for item in _items(bus):
+            write(msgspec.msgpack.encode(item))
+            counts[item.store] += 1
+        write(b"")
+    return counts
+
+
+def _read(path: Path) -> Iterator[_Item]:
+    def frame() -> bytes:
+        head = packed.read(4)
+        if len(head) < 4 or int.from_bytes(head) > 2 * VALUE_LIMIT:
+            raise EOFError
+        return packed.read(int.from_bytes(head))
+
+    try:
+        with gzip.open(path) as packed:
+            mark, version = msgspec.msgpack.decode(frame(), type=tuple[str, int])
+            if mark != _MARK:
+                raise EOFError
+            if version > FORMAT:
+                message = f"{path} was written by a newer Rootward; upgrade to restore it."
+                raise RootwardError(Code.NOT_READY, message, "newer_format")
+            while data := frame():
+                yield msgspec.msgpack.decode(data, type=_Item)
+            # Reading on is what makes gzip compare its checksum.
+            packed.read(1)
+    except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError):
+        message = f"{path} is no Rootward backup, or is damaged; nothing was restored."
+        raise RootwardError(Code.INVALID, message) from None
+    except OSError as error:
+        message = f"{path} can't be read ({error.strerror}); check the path."
+        raise RootwardError(Code.INVALID, message) from None
+
+
+async def _held(bus: Bus, item: _Item) -> bytes | None:
+    if item.store == "entry":
+        entries = await bus.streams.read(item.key, item.sequence - 1, 1)
+        return entries[0].value if entries else None
+    store = bus.records if item.store == "record" else bus.blobs
+    return (await store.get_many([item.key])).get(item.key)
+
+
+async def restore(runtime: Runtime, path: Path) -> Counter[str]:
+    """Changes nothing that is there, so it is safe to repeat after an interruption."""
+    bus, counts, repositories = runtime.bus, Counter[str](), []
+    for item in _read(path):
+        # A repository's record changes with its indexing, which restoring starts.
+        if _kind(item.key) != "repository" and await _held(bus, item) not in (None, item.value):
+            message = f"There is other data under {item.key}; restore into a new installation."
+            raise RootwardError(Code.CONFLICT, message)
+    for item in _read(path):
+        counts[item.store] += 1
+        if _kind(item.key) == "repository":
+            repositories.append(item.key.split(".")[::2])
+        if await _held(bus, item) is not None:
+            continue
+        if item.store == "entry":
+            await bus.streams.append(item.key, item.value, expected=item.sequence - 1)
+        else:
+            store = bus.records if item.store == "record" else bus.blobs
+            await store.put_many({item.key: item.value})
+
+    catalogue = Catalogue(bus.records)
+    credentials = Credentials(bus.records, runtime.settings.server.secret)
+    for tenant, name in repositories:
+        await catalogue.update(tenant, name, _forget_index)
+        await Indexing(runtime, catalogue, credentials).queue(tenant, name)
+    return counts
+
+
+def _forget_index(repository: Repository) -> None:
+    repository.ClearField("snapshot")
+    repository.state = REPOSITORY_STATE_QUEUED
