@@ -1,5 +1,6 @@
 """In a fixture, a comment `=> name > what serves it` states each symbol that starts on its line."""
 
+import random
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -8,7 +9,9 @@ import pytest
 
 from rootward.enums import word
 from rootward.v1.common_pb2 import SymbolKind
+from tests.graph.drawing import symbols
 from tests.parser.resolution import link_tree, split_fixture
+from tests.repositories import index
 
 FIXTURES = sorted(Path(__file__).with_name("fixtures").iterdir())
 KINDS = ("endpoint", "query", "handler", "command", "job")
@@ -51,14 +54,14 @@ def a(db):
 @scheduler.scheduled_job("interval")
 def sweep(): ...
 """
-    symbols = link_tree({"m.py": source}).symbols
-    assert symbols["m.py::GET /a#2"].attributes == {
+    found = link_tree({"m.py": source}).symbols
+    assert found["m.py::GET /a#2"].attributes == {
         "framework": "flask",
         "method": "GET",
         "route": "/a",
     }
-    assert symbols["m.py::job sweep"].attributes["schedule"] == "interval"
-    query = symbols["m.py::a.DELETE carts"]
+    assert found["m.py::job sweep"].attributes["schedule"] == "interval"
+    query = found["m.py::a.DELETE carts"]
     assert (query.parent, query.signature) == ("a", "DELETE FROM carts WHERE id = ?")
 
 
@@ -67,3 +70,37 @@ def test_routers_mounted_in_each_other_end():
     lines += [f"r{a}.include_router(r{b}, prefix='/{b}')" for a in range(12) for b in range(12)]
     (routes,) = behaviours({"m.py": "\n".join([*lines, "@r0.get('/x')", "def x(): ..."])}).values()
     assert 1 <= len(routes) <= 32
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.stem)
+def test_half_written_code_gives_no_edge_to_nowhere(fixture, rounds=15):
+    chance, files = random.Random(fixture.name), split_fixture(fixture.read_text())
+
+    def damaged(text):
+        for _ in range(3):
+            cut = chance.randrange(len(text) + 1)
+            text = text[:cut] + text[cut + chance.randrange(12) :]
+        return text
+
+    for _ in range(rounds):
+        behaviours({path: damaged(text) for path, text in files.items()})
+
+
+def test_deep_nesting_and_long_chains_keep_their_routes():
+    nested = "`${" * 3000 + "x" + "}`" * 3000
+    chain = "".join(f'.get("/{n}", f)\n' for n in range(200))
+    source = f'const app = express();\nfunction f() {{}}\napp.post("/a", f, {nested});\napp{chain}'
+    assert len(behaviours({"app.js": source})) == 201
+
+
+async def test_changing_a_mount_changes_the_routes_of_other_files(runtime, repository):
+    files = split_fixture((FIXTURES[0].with_name("flask.txt")).read_text())
+    folder = repository(files, git=False)
+    wanted = {"paths": ["app/auth/routes.py"], "kinds": ["SYMBOL_KIND_ENDPOINT"]}
+    for prefix in ("/account", "/me"):
+        (folder / "app/__init__.py").write_text(
+            files["app/__init__.py"].replace("/account", prefix)
+        )
+        scope = await index(runtime.services, folder)
+        found = await symbols(runtime.services.graph, scope, **wanted)
+        assert found == [f"app/auth/routes.py::{verb} {prefix}/login" for verb in ("GET", "POST")]

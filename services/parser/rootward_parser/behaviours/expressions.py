@@ -84,9 +84,9 @@ def _string(file: Source, node: Node, inner: list[Node], depth: int) -> Expressi
         text = file.data[start : min(end, start + 2000)].decode(errors="ignore")
         return Expression("text", text if is_raw else re.sub(r"""\\([\\"'])""", r"\1", text))
 
-    for hole in inner:
+    for hole in inner if depth > 0 else ():
         if hole.type in syntax.HOLES:
-            value = read(file, (parts(hole) or [hole])[0], 0 if depth < 2 else depth - 1)
+            value = read(file, (parts(hole) or [hole])[0], depth - 1)
             before = literal(hole.start_byte)
             before.text = (
                 re.sub(r"\$\{?$", "", before.text) if "interpolated" in hole.type else before.text

@@ -103,15 +103,16 @@ class Nodes:
     def _query(self, mark: Mark) -> _Node:
         (operation,) = mark.verbs
         label = next(iter(mark.labels), Expression("other"))
-        if label.form in ("text", "other"):
+        if label.form == "call" and label.text == "new" and label.items:
+            label = label.items[0]
+        if label.form not in ("name", "call"):
             table = label.text if label.form == "text" else ""
-            return _Node(
-                f"{operation} {table or '?'}", {"operation": operation, "table": table}, ()
-            )
-        model = label.text.removesuffix(".class")
-        attributes = {"operation": operation, "model": model}
-        found = self._names.resolve(mark.scope, model)
+            return _Node(f"{operation} {table or '?'}", {"operation": operation, "table": table})
+        name = label.callee if label.form == "call" else label.text.removesuffix(".class")
+        found = self._names.resolve(mark.scope, name)
+        model = found.partition("::")[2] if found and "::" in found else name or "?"
         edge = pb.EDGE_KIND_REFERENCES, mark.lines[0], pb.CONFIDENCE_EXACT
+        attributes = {"operation": operation, "model": model}
         return _Node(f"{operation} {model}", attributes, [Server(found, *edge)] if found else [])
 
     def _router(self, mark: Mark) -> str:

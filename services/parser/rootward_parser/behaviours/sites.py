@@ -40,17 +40,20 @@ def find_sites(file: Source, language: str) -> list[Site]:
     holds = cache(file.data.__contains__)
     sites: dict[tuple[int, str], Site] = {}
     for number, (words, search) in enumerate(searches_of(language)):
-        if words and not any(map(holds, words)):
-            continue
         pattern = patterns_of(language)[number]
+        # Queries in tests are dropped on linking anyway, and there are very many.
+        if (pattern.role == "query" and file.is_mostly_tests) or (
+            words and not any(map(holds, words))
+        ):
+            continue
         for match in search.finditer(file.data):
             name = file.node_at(*match.span(1))
             if name.byte_range != match.span(1) or "identifier" not in name.type:
                 continue
-            if pattern.role == "query" and file.in_test(name):
-                continue
             if len(sites) < MOST_SITES and (site := _site(file, number, pattern, name)):
-                sites.setdefault((site.node.end_byte, pattern.role), site)
+                # One chain of calls is one query, however many of its calls fit.
+                last = chain_from(site.node)[-1] if pattern.role == "query" else site.node
+                sites.setdefault((last.end_byte, pattern.role), site)
     return [sites[key] for key in sorted(sites, key=lambda key: key[0])]
 
 

@@ -13,8 +13,9 @@ from rootward_parser.behaviours.syntax import Source, ancestors, lines_of
 
 SQL = -1
 """Stands for a pattern's number."""
-_HINTS = (b"SELECT", b"INSERT", b"UPDATE", b"DELETE", b" TABLE", b"select ", b"insert into")
-_HINTS_IN_LOWER_CASE = (b"update ", b"delete from", b" table ")
+_HINTS = (b"SELECT", b"INSERT", b"UPDATE", b"DELETE", b" TABLE")
+_HINTS_IN_LOWER_CASE = (b"select ", b"insert ", b"update ", b"delete from", b" table ")
+_LONGEST = 4000
 _FIRST = "SELECT|INSERT|UPDATE|DELETE|WITH|CREATE|ALTER|DROP"
 _OPENING = re.compile(
     rf"""(?:["'`]|<<[<~-]?\w+\n)\s{{0,200}}({_FIRST}|{_FIRST.lower()})\s""".encode()
@@ -36,7 +37,7 @@ _TEXTS = syntax.STRINGS | {"heredoc", "nowdoc", "heredoc_body"}
 
 
 def find_statements(file: Source) -> Iterator[Mark]:
-    if not any(hint in file.data for hint in _HINTS + _HINTS_IN_LOWER_CASE):
+    if file.is_mostly_tests or not any(hint in file.data for hint in _HINTS + _HINTS_IN_LOWER_CASE):
         return
     end = 0
     for match in _OPENING.finditer(file.data):
@@ -45,7 +46,7 @@ def find_statements(file: Source) -> Iterator[Mark]:
         end = node.end_byte
         statement = " ".join(_spelt(read(file, node), file.text(node)).split())
         start = statement.find(match[1].decode())
-        if not file.in_test(node) and (parsed := _parse(statement[start:])):
+        if not file.in_test(node) and (parsed := _parse(statement[start:][:_LONGEST])):
             operation, table = parsed
             scope = next((scope.id for scope in file.scopes(node)), "")
             labels = [Expression("text", table)]

@@ -7,7 +7,7 @@ from functools import cached_property
 from tree_sitter import Node, Tree
 
 from rootward.v1.common_pb2 import SYMBOL_KIND_VARIABLE
-from rootward_parser.facts import Definition
+from rootward_parser.facts import CALLABLE_KINDS, Definition
 
 
 def _types(names: str) -> frozenset[str]:
@@ -96,6 +96,12 @@ class Source:
 
     def in_test(self, node: Node) -> bool:
         return any(scope.is_test for scope in self.scopes(node))
+
+    @cached_property
+    def is_mostly_tests(self) -> bool:
+        functions = [d for d in self.definitions if d.kind in CALLABLE_KINDS]
+        tests = sum(d.is_test or d.name.startswith("test") for d in functions)
+        return tests > 2 and 2 * tests > len(functions)
 
     @cached_property
     def _scopes(self) -> list[Definition]:
