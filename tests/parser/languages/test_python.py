@@ -200,7 +200,11 @@ def test_damaged_sources_link_in_any_order():
                 text = text[:at] + generator.choice("()[]:,.*=@\"'\n ") + text[at + 2 :]
             files[path] = text
         shuffled = link_tree(files, order=lambda paths: generator.sample(paths, len(paths)))
-        assert sorted(shuffled.links) == sorted(link_tree(files).links)
+        in_order = link_tree(files)
+        assert sorted(shuffled.links) == sorted(in_order.links)
+        assert {path: set(reads) for path, reads in shuffled.reads.items()} == {
+            path: set(reads) for path, reads in in_order.reads.items()
+        }
 
 
 def test_an_edit_changes_only_what_depends_on_it():

@@ -67,7 +67,12 @@ class Classes:
             for base in self.bases(cls)
         )
 
-    def is_abstract(self, cls: str) -> bool:
+    def is_interface(self, cls: str) -> bool:
+        return self._project.remember(
+            ("py:interface", cls), lambda: self.is_protocol(cls) or self._is_abstract(cls)
+        )
+
+    def _is_abstract(self, cls: str) -> bool:
         named = self._catalog.cls(cls).metaclass
         marks = self.bases(cls) + (self._names.classes_in(path_of(cls), named) if named else ())
         return any(mark.id in ("abc.ABC", "abc.ABCMeta") for mark in marks)
@@ -168,11 +173,13 @@ class Classes:
         return [c for c in list(candidates)[:_MOST_PROTOCOL_CANDIDATES] if self.satisfies(c, cls)]
 
     def _replacements(self, cls: str) -> dict[str, list[str]]:
-        own = self.mro(cls)
+        descendants = self.descendants(cls)
+        if not descendants:
+            return {}
 
         found: dict[str, dict[str, None]] = {}
-        done = set(own)
-        for descendant in self.descendants(cls):
+        done = set(self.mro(cls))
+        for descendant in descendants:
             is_behind = False
             for owner in self.mro(descendant):
                 is_behind = is_behind or owner == cls

@@ -231,7 +231,8 @@ class ScopeEdges:
                 )
 
     def _operator(self, op: Op, index: int) -> None:
-        self._run(self._frame.special_methods(op), op.line)
+        if methods := self._frame.special_methods(op):
+            self._run(methods, op.line)
 
     def _item(self, op: Op, index: int) -> None:
         self._run(self._inference.special(self._frame.concrete(op.inputs[0]), "getitem"), op.line)
@@ -243,7 +244,7 @@ class ScopeEdges:
 
     def _enter(self, op: Op, index: int) -> None:
         managers = self._frame.concrete(op.inputs[0])
-        for method in ("enter", "exit"):
+        for method in ("enter", "exit") if managers else ():
             self._run(self._inference.special(managers, op.text + method), op.line)
 
     def _raise(self, op: Op, index: int) -> None:
@@ -256,6 +257,8 @@ class ScopeEdges:
     def _store(self, op: Op, index: int) -> None:
         inference = self._inference
         owners = self._frame.concrete(op.inputs[0])
+        if not owners:
+            return
         name = op.text.removesuffix(ops.DELETER)
         is_deletion = name != op.text
         accessors = inference.attribute(owners, op.text if is_deletion else name + ops.SETTER)

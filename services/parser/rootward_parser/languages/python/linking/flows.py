@@ -35,9 +35,11 @@ _MENTIONS = frozenset({ops.GLOBAL, ops.USE, ops.ATTRIBUTE})
 
 def flows(frame: Frame, call: Op, function: Function, is_bound: bool) -> tuple[Passed, ...]:
     """A test's literals and expressions are left out: its sample data would swamp the rest."""
-    names = receivers(function.parameters, is_bound, call.labels)
     in_test = is_test(frame.path)
-    found = {}
+    if in_test and max(call.inputs[1:], default=ops.UNKNOWN) < 0:
+        return ()
+    names = receivers(function.parameters, is_bound, call.labels)
+    found: dict[Passed, None] = {}
     for name, index, source in zip(names, call.inputs[1:], call.sources, strict=True):
         if not name or (in_test and index < 0):
             continue
@@ -54,6 +56,8 @@ def flows(frame: Frame, call: Op, function: Function, is_bound: bool) -> tuple[P
 
 def _sources(frame: Frame, index: int) -> list[_Source]:
     """A literal or an expression has no value here: its source text describes it."""
+    if index >= 0 and (op := frame.ops[index]).kind not in _PASSED_THROUGH:
+        return _source(frame, op, index) or [(_EXPRESSION, "")]
     found: list[_Source] = []
     reached = [index]
     for at in reached:

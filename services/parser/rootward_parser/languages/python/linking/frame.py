@@ -228,6 +228,8 @@ def _operator(frame: Frame, op: Op, index: int) -> Value:
 
 def _item(frame: Frame, op: Op, index: int) -> Value:
     owners = frame.concrete(op.inputs[0])
+    if not owners:
+        return ()
     found = list(frame.inference.call(frame.inference.special(owners, "getitem"), None))
     for owner in owners:
         if owner.kind == values.EXTERNAL or owner.kind in CLASSES:

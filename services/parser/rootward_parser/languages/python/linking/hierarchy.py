@@ -23,8 +23,7 @@ def class_links(
     for base in classes.bases(cls):
         if base.kind == values.CLASS:
             yield Link(api.EDGE_KIND_INHERITS, cls, base.id, scope.line, _EXACT)
-            is_interface = classes.is_protocol(base.id) or classes.is_abstract(base.id)
-            if is_interface and not classes.is_protocol(cls):
+            if classes.is_interface(base.id) and not classes.is_protocol(cls):
                 yield Link(api.EDGE_KIND_IMPLEMENTS, cls, base.id, scope.line, _EXACT)
     protocols = [
         protocol
@@ -36,8 +35,9 @@ def class_links(
         yield Link(api.EDGE_KIND_IMPLEMENTS, cls, protocol, scope.line, _INFERRED)
 
     members = catalog.cls(cls).members
-    tables = [(owner, catalog.cls(owner).members) for owner in (*order[1:], *protocols)]
-    for name in records.method_names(members):
+    methods = records.method_names(members)
+    tables = [(c, catalog.cls(c).members) for c in (*order[1:], *protocols)] if methods else []
+    for name in methods:
         method = members[name][0].text
         replaced: list[str] = []
         for owner, table in tables:

@@ -187,6 +187,8 @@ class Inference:
         return (*starts, *self.special(iterators, manner + "next"), *generators)
 
     def items(self, iterable: Value, manner: str = "") -> Value:
+        if not iterable or (len(iterable) == 1 and iterable[0].kind in CONTAINERS):
+            return values.items_of(iterable[0]) if iterable else ()
         iterators = self.concrete(self.call(self.special(iterable, manner + "iter"), None))
         found = list(self.call(self.special(iterators, manner + "next"), None))
         for atom in iterable + iterators:

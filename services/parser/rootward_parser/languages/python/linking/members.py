@@ -75,26 +75,24 @@ class Members:
         if name == "__class__":
             return (class_of(owner),) if is_instance else ()
         lineage = self._classes.lineage(owner.id)
-        found = self._along(lineage.owners.get(name, ()), owner, name)
+        found = self._along(lineage.owners[name], owner, name) if name in lineage.owners else []
         if not found and not name.startswith("__") and name.isidentifier():
             found = self._missing(owner, name, lineage)
         if owner.kind not in _FIXED:
             others = self._classes.replacements(owner.id).get(name, ())
-            found += [
-                replace(atom, is_alternative=True)
-                for cls in others[:_MOST_REPLACEMENTS]
-                for atom in self._in_class(cls, owner, name)
-            ]
-        return union(found)
+            for cls in others[:_MOST_REPLACEMENTS]:
+                found += [replace(a, is_alternative=True) for a in self._in_class(cls, owner, name)]
+        return union(found) if len(found) > 1 else tuple(found)
 
     def _missing(self, owner: Atom, name: str, lineage: Lineage) -> list[Atom]:
-        if owner.kind in INSTANCES:
+        found: list[Atom] = []
+        if owner.kind in INSTANCES and "__getattr__" in lineage.owners:
             found = [
                 replace(hook, kind=values.PROPERTY)
-                for hook in self._along(lineage.owners.get("__getattr__", ()), owner, "__getattr__")
+                for hook in self._along(lineage.owners["__getattr__"], owner, "__getattr__")
                 if hook.kind == values.FUNCTION
             ]
-        else:
+        elif owner.kind in CLASSES:
             found = [
                 atom
                 for metaclass in self._classes.metaclass(owner.id)

@@ -1,6 +1,6 @@
 """Builds one scope's operations, and tracks which of them each name stands for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -10,6 +10,8 @@ from rootward_parser.facts import Definition
 from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import UNKNOWN, Op, Scope
 
+Reader = Callable[["Code", Node | None], int]
+"""Reads any expression. Passed to the modules that the reader of expressions itself imports."""
 Bindings = dict[str, int]
 """By name. An attribute that `isinstance` has narrowed is entered under its operation's number."""
 
@@ -66,7 +68,7 @@ class Code:
         self.overloads: list[Node] = []
 
     def text(self, node: Node) -> str:
-        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+        return self.source[node.start_byte : node.end_byte].decode()
 
     def add(self, kind: int, inputs: tuple[int, ...], text: str = "", line: int = 0) -> int:
         self.ops.append(Op(kind, inputs, text, line))

@@ -10,8 +10,9 @@ from rootward_parser.facts import Definition
 from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import UNKNOWN, Op, Scope
 from rootward_parser.languages.python.reading.code import Code
-from rootward_parser.languages.python.reading.expressions import children, line_of, value
+from rootward_parser.languages.python.reading.expressions import value
 from rootward_parser.languages.python.reading.hints import hint
+from rootward_parser.languages.python.reading.nodes import children, line_of
 
 _LONGEST_SIGNATURE = 1000
 _PROPERTY = re.compile(r"(?i)\w*property|reify|getter|setter|deleter|lazy_?attr\w*").fullmatch
@@ -135,7 +136,7 @@ def docstring(code: Code, body: Node | None) -> str:
     if code.text(parts[0]).strip("rRuU\"'"):
         return ""
     text = code.source[parts[0].end_byte : parts[-1].start_byte].decode(errors="replace")
-    return inspect.cleandoc(text.replace("\r\n", "\n")).strip()
+    return (inspect.cleandoc(text.replace("\r\n", "\n")) if "\n" in text else text).strip()
 
 
 def header(code: Code, node: Node) -> None:
@@ -145,7 +146,8 @@ def header(code: Code, node: Node) -> None:
     for parameter in children(type_parameters) if type_parameters else ():
         name, colon, _ = code.text(parameter).partition(":")
         name = name.partition("=")[0].strip("* ")
-        bounds = (hint(code, children(children(parameter)[0])[-1]),) if colon else ()
+        parts = [part for inner in children(parameter) for part in children(inner)]
+        bounds = (hint(code, parts[-1]),) if colon and parts else ()
         code.bind(name, code.add(ops.TYPE_VARIABLE, bounds, name))
         code.scope.type_parameters.append(name)
     if code.scope.role == ops.IS_CLASS:

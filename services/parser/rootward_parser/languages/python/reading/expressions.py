@@ -9,19 +9,27 @@ from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import LITERAL, UNKNOWN, Op
 from rootward_parser.languages.python.reading import targets
 from rootward_parser.languages.python.reading.code import Bindings, Code
+from rootward_parser.languages.python.reading.conditions import assume, condition, restore, truth
 from rootward_parser.languages.python.reading.hints import hint
-from rootward_parser.languages.python.reading.idioms import idiom
-
-DEEPEST = 60
-EXTRAS = frozenset({"comment", "line_continuation"})
+from rootward_parser.languages.python.reading.idioms import IDIOMS, idiom
+from rootward_parser.languages.python.reading.nodes import (
+    DEEPEST,
+    EXTRAS,
+    children,
+    line_of,
+    symbol_of,
+)
+from rootward_parser.languages.python.reading.strings import pattern, percent_formatted, string
 
 _LONGEST_SOURCE = 40
 _LONGEST_TUPLE = 12
 _LITERALS = frozenset({"integer", "float", "true", "false", "none", "ellipsis"})
 _SPLATS = {"list_splat": "*", "dictionary_splat": "**"}
+_NOT_PLAIN = EXTRAS | {"keyword_argument", *_SPLATS}
 _DOTTED = re.compile(rb"[A-Za-z_]\w*(?:\.\w+)+").fullmatch
-_FORMATTED = re.compile(rb"[rR]?[fFtT]").match
-_TEMPLATE = re.compile(rb"""[fF]?["'](\w*)(%s|%\(\w+\)s|\{[^{}]*\})?(\w*)["']""").fullmatch
+_CONSTANTS = re.compile(
+    rb"""[\s,()\[\]]*+(?:(?:"[^"\\\n]*+"|'[^'\\\n]*+'|[\d.-]++)[\s,()\[\]]*+)++"""
+).fullmatch
 _TYPING_FORMS = re.compile(
     rb"(?:\w+\.)?(?:Union|Optional|Callable|Type|List|Dict|Set|Tuple|Sequence|Mapping|Iterable"
     rb"|Iterator|type|list|tuple)\[[^(]*"
@@ -51,95 +59,10 @@ def value(code: Code, node: Node | None) -> int:
     return result
 
 
-def children(node: Node) -> list[Node]:
-    return [child for child in node.named_children if child.type not in EXTRAS]
-
-
-def line_of(node: Node) -> int:
-    return node.start_point[0] + 1
-
-
 def operator(code: Code, symbol: str, left: int, right: int, node: Node, prefix: str = "") -> int:
     if symbol not in _OPERATORS or (left < 0 and right < 0):
         return min(left, right) if left == right else UNKNOWN
     return code.add(ops.OPERATOR, (left, right), prefix + _OPERATORS[symbol], line_of(node))
-
-
-def condition(code: Code, node: Node | None) -> tuple[Bindings, Bindings]:
-    """Read a test. Returns what `isinstance` narrows where it holds, and where it does not."""
-    if node is None:
-        return {}, {}
-    kind = node.type
-    if kind in ("not_operator", "parenthesized_expression", "boolean_operator"):
-        if code.depth > DEEPEST:
-            code.postponed.append(node)
-            return {}, {}
-        code.depth += 1
-        narrowed = _compound_condition(code, node)
-        code.depth -= 1
-        return narrowed
-    index = value(code, node)
-    if index < 0:
-        return {}, {}
-    op = code.ops[index]
-    if op.kind == ops.CALL and len(op.inputs) == 3 and op.inputs[0] >= 0:
-        test = code.ops[op.inputs[0]]
-        if test.kind == ops.GLOBAL and test.text == "isinstance" and op.inputs[1] >= 0:
-            return _narrowing(code, op), {}
-    _truth(code, index, node)
-    return {}, {}
-
-
-def _narrowing(code: Code, test: Op) -> Bindings:
-    subject = test.inputs[1]
-    name = test.sources[0].decode(errors="ignore")
-    if not code.is_function:
-        return {}
-    if name not in code.bindings:
-        if code.kind_of(subject) != ops.ATTRIBUTE:
-            return {}
-        name = str(subject)
-    code.has_narrowed = True
-    return {name: code.add(ops.NARROW, test.inputs[1:])}
-
-
-def _compound_condition(code: Code, node: Node) -> tuple[Bindings, Bindings]:
-    parts = children(node)
-    holds, fails = condition(code, parts[0] if parts else None)
-    if node.type == "not_operator":
-        return fails, holds
-    if len(parts) < 2:
-        return holds, fails
-    is_and = _symbol(node) == "and"
-    assumed = holds if is_and else fails
-    hidden = _assume(code, assumed)
-    right_holds, right_fails = condition(code, parts[1])
-    _restore(code, hidden)
-    return (holds | right_holds, {}) if is_and else ({}, fails | right_fails)
-
-
-def _assume(code: Code, bindings: Bindings) -> dict[str, int | None]:
-    hidden = {name: code.bindings.get(name) for name in bindings}
-    code.bindings.update(bindings)
-    return hidden
-
-
-def _restore(code: Code, hidden: dict[str, int | None]) -> None:
-    for name, index in hidden.items():
-        if index is None:
-            code.bindings.pop(name, None)
-        else:
-            code.bindings[name] = index
-
-
-def _truth(code: Code, index: int, node: Node) -> None:
-    if index >= 0 and (index, "?") not in code.attributes:
-        code.attributes[index, "?"] = code.add(ops.OPERATOR, (index,), "bool", line_of(node))
-
-
-def _symbol(node: Node) -> str:
-    symbol = node.child_by_field_name("operator")
-    return symbol.type if symbol else ""
 
 
 def _parts(code: Code, node: Node) -> int:
@@ -153,90 +76,67 @@ def _inner(code: Code, node: Node) -> int:
 
 
 def _attribute(code: Code, node: Node) -> int:
-    start, end = node.start_byte, node.end_byte
     # Splitting the text is several times faster than visiting the nodes.
-    if _DOTTED(code.source, start, end):
-        first, *rest = code.source[start:end].decode().split(".")
-        index = code.load(first, node)
+    if dotted := _DOTTED(code.source, node.start_byte, node.end_byte):
+        names = dotted[0].decode().split(".")
+        index = code.load(names[0], node)
         line = node.start_point[0] + 1
-        for name in rest:
+        for name in names[1:]:
             index = code.attribute(index, name, line)
         return index
-    owner = value(code, node.child_by_field_name("object"))
-    member = node.child_by_field_name("attribute")
-    return code.attribute(owner, code.text(member), line_of(member)) if member else UNKNOWN
+    parts = node.named_children
+    return code.attribute(value(code, parts[0]), code.text(parts[-1]), node.end_point[0] + 1)
 
 
-def _call(code: Code, node: Node) -> int:
-    function = node.child_by_field_name("function")
-    arguments = node.child_by_field_name("arguments")
-    if function is None or arguments is None:
-        return _parts(code, node)
-    inputs = [value(code, function)]
-    labels, sources, nodes = [], [], []
+def call(code: Code, node: Node) -> int:
+    parts = node.children
+    function, arguments = parts[0], parts[-1]
+    is_method = function.type == "attribute"
+    callee = _attribute(code, function) if is_method else value(code, function)
+    inputs, labels, sources, nodes = [callee], [], [], []
     source = code.source
     for argument in arguments.named_children if arguments.type == "argument_list" else [arguments]:
         kind = argument.type
         label = ""
-        if kind == "keyword_argument":
+        if kind in _NOT_PLAIN:
+            if kind in EXTRAS:
+                continue
             parts = argument.named_children
-            label, argument = code.text(parts[0]), parts[-1]
-        elif kind in _SPLATS:
-            label, argument = _SPLATS[kind], argument.named_children[-1]
-        elif kind in EXTRAS:
-            continue
-        inputs.append(value(code, argument))
+            label = _SPLATS.get(kind) or source[parts[0].start_byte : parts[0].end_byte].decode()
+            argument = parts[-1]
+            kind = argument.type
+        start, end = argument.start_byte, argument.end_byte
+        text = source[start : end if end - start < _LONGEST_SOURCE else start + _LONGEST_SOURCE]
+        # The commonest cases of `value`, which is worth avoiding in a loop this hot.
+        if kind in _LITERALS or (kind == "string" and text[0] in b"\"'"):
+            inputs.append(LITERAL)
+        elif kind == "identifier":
+            inputs.append(code.load(source[start:end].decode(), argument))
+        else:
+            inputs.append(value(code, argument))
         labels.append(label)
         nodes.append(argument)
-        start = argument.start_byte
-        sources.append(source[start : min(argument.end_byte, start + _LONGEST_SOURCE)])
-    if inputs[0] < 0:
-        is_format = inputs[0] == LITERAL and source.endswith(b".format", 0, function.end_byte)
-        if is_format:
-            return _pattern(code, function.named_children[0])
-        return inputs[0]
-    line = function.end_point[0] + 1
-    call = Op(ops.CALL, tuple(inputs), "", line, tuple(labels), tuple(sources))
-    special = idiom(code, call, function, nodes)
-    return code.append(call) if special is None else special
-
-
-def _pattern(code: Code, string: Node) -> int:
-    """A string such as `f"visit_{kind}"`, which may be the name of a method."""
-    match = _TEMPLATE(code.source, string.start_byte, string.end_byte)
-    if match is None or not (match[1] or match[3]):
-        return LITERAL
-    return code.add(ops.PATTERN, (), f"{match[1].decode()}*{match[3].decode()}")
-
-
-def _string(code: Code, node: Node) -> int:
-    if not _FORMATTED(code.source, node.start_byte):
-        return LITERAL
-    for part in node.named_children:
-        if part.type == "interpolation":
-            shown = value(code, part.child_by_field_name("expression"))
-            conversion = part.child_by_field_name("type_conversion")
-            value(code, part.child_by_field_name("format_specifier"))
-            if shown >= 0:
-                method = "repr" if conversion and code.text(conversion) != "!s" else "str"
-                code.add(ops.OPERATOR, (shown,), method, line_of(part))
-    pattern = _pattern(code, node)
-    return code.add(ops.PATTERN, ()) if pattern == LITERAL else pattern
+        sources.append(text)
+    if callee < 0:
+        if callee == LITERAL and is_method and source.endswith(b".format", 0, function.end_byte):
+            return pattern(code, function.named_children[0])
+        return callee
+    op = Op(ops.CALL, tuple(inputs), "", function.end_point[0] + 1, tuple(labels), tuple(sources))
+    named = code.ops[callee]
+    if named.text in IDIOMS or named.kind == ops.USE:
+        special = idiom(code, op, function, nodes)
+        if special is not None:
+            return special
+    code.ops.append(op)
+    return len(code.ops) - 1
 
 
 def _binary(code: Code, node: Node) -> int:
     first = node.child_by_field_name("left")
     left, right = value(code, first), value(code, node.child_by_field_name("right"))
-    symbol = _symbol(node)
+    symbol = symbol_of(node)
     if left == LITERAL and first is not None and first.type == "string" and symbol in "%+":
-        if symbol == "%" and right >= 0:
-            is_repr = b"%r" in code.source[first.start_byte : first.end_byte]
-            shown = code.ops[right].inputs if code.kind_of(right) == ops.TUPLE else (right,)
-            for index in shown:
-                if index >= 0:
-                    code.add(ops.OPERATOR, (index,), "repr" if is_repr else "str", line_of(node))
-        pattern = _pattern(code, first)
-        return code.add(ops.PATTERN, ()) if pattern == LITERAL else pattern
+        return percent_formatted(code, first, right) if symbol == "%" else pattern(code, first)
     return operator(code, symbol, left, right, node)
 
 
@@ -256,23 +156,23 @@ def _unary(code: Code, node: Node) -> int:
     operand = value(code, node.child_by_field_name("argument"))
     if operand < 0:
         return operand
-    return code.add(ops.OPERATOR, (operand,), _UNARY.get(_symbol(node), "neg"), line_of(node))
+    return code.add(ops.OPERATOR, (operand,), _UNARY.get(symbol_of(node), "neg"), line_of(node))
 
 
 def _not(code: Code, node: Node) -> int:
-    condition(code, node.child_by_field_name("argument"))
+    condition(code, node.child_by_field_name("argument"), value)
     return UNKNOWN
 
 
 def _boolean(code: Code, node: Node) -> int:
     first, second = node.child_by_field_name("left"), node.child_by_field_name("right")
-    if _symbol(node) == "and":
-        hidden = _assume(code, condition(code, first)[0])
+    if symbol_of(node) == "and":
+        hidden = assume(code, condition(code, first, value)[0])
         result = value(code, second)
-        _restore(code, hidden)
+        restore(code, hidden)
         return result
     left = value(code, first)
-    _truth(code, left, node)
+    truth(code, left, node)
     return code.join((left, value(code, second)))
 
 
@@ -281,10 +181,10 @@ def _conditional(code: Code, node: Node) -> int:
     if len(parts) != 3:
         return _parts(code, node)
     results = []
-    for part, narrowed in zip(parts[::2], condition(code, parts[1]), strict=True):
-        hidden = _assume(code, narrowed)
+    for part, narrowed in zip(parts[::2], condition(code, parts[1], value), strict=True):
+        hidden = assume(code, narrowed)
         results.append(value(code, part))
-        _restore(code, hidden)
+        restore(code, hidden)
     return code.join(results)
 
 
@@ -301,6 +201,8 @@ def _subscript(code: Code, node: Node) -> int:
 
 
 def _sequence(code: Code, node: Node) -> int:
+    if _CONSTANTS(code.source, node.start_byte, node.end_byte):
+        return LITERAL
     items = []
     is_fixed = node.type in ("tuple", "expression_list")
     for child in node.named_children:
@@ -340,7 +242,7 @@ def _comprehension(code: Code, node: Node) -> int:
             item = targets.iterate(code, items, clause)
             targets.assign(code, clause.child_by_field_name("left"), item, clause, value)
         elif clause.type == "if_clause":
-            code.bindings.update(condition(code, clause.named_children[-1])[0])
+            code.bindings.update(condition(code, clause.named_children[-1], value)[0])
     body = node.child_by_field_name("body")
     if body is not None and body.type == "pair":
         parts = body.named_children
@@ -357,9 +259,9 @@ def _lambda(code: Code, node: Node) -> int:
     for parameter in children(parameters) if parameters else ():
         name = code.text(parameter).partition("=")[0].strip("* ")
         own[name] = value(code, parameter.child_by_field_name("value"))
-    hidden = _assume(code, own)
+    hidden = assume(code, own)
     result = value(code, node.child_by_field_name("body"))
-    _restore(code, hidden)
+    restore(code, hidden)
     return code.add(ops.LAMBDA, (result,))
 
 
@@ -377,7 +279,12 @@ def _yield(code: Code, node: Node) -> int:
     return UNKNOWN
 
 
-def _assignment(code: Code, node: Node) -> int:
+def assignment(code: Code, node: Node) -> int:
+    parts = node.children
+    if len(parts) == 3 and parts[1].type == "=":
+        result = value(code, parts[2])
+        targets.assign(code, parts[0], result, node, value)
+        return result
     result = value(code, node.child_by_field_name("right"))
     left, annotation = node.child_by_field_name("left"), node.child_by_field_name("type")
     if annotation is not None and left is not None:
@@ -394,19 +301,19 @@ def _assignment(code: Code, node: Node) -> int:
 def _augmented_assignment(code: Code, node: Node) -> int:
     left = node.child_by_field_name("left")
     old, change = value(code, left), value(code, node.child_by_field_name("right"))
-    result = operator(code, _symbol(node)[:-1], old, change, node, "i")
+    result = operator(code, symbol_of(node)[:-1], old, change, node, "i")
     targets.assign(code, left, result, node, value)
     return UNKNOWN
 
 
 _READERS: dict[str, Callable[[Code, Node], int]] = {
-    "assignment": _assignment,
+    "assignment": assignment,
     "attribute": _attribute,
     "augmented_assignment": _augmented_assignment,
     "await": _inner,
     "binary_operator": _binary,
     "boolean_operator": _boolean,
-    "call": _call,
+    "call": call,
     "comparison_operator": _comparison,
     "concatenated_string": _inner,
     "conditional_expression": _conditional,
@@ -422,7 +329,7 @@ _READERS: dict[str, Callable[[Code, Node], int]] = {
     "parenthesized_expression": _inner,
     "set": _sequence,
     "set_comprehension": _comprehension,
-    "string": _string,
+    "string": lambda code, node: string(code, node, value),
     "subscript": _subscript,
     "tuple": _sequence,
     "unary_operator": _unary,

@@ -14,7 +14,7 @@ _ADDS_ITEM = frozenset({"append", "appendleft", "add", "insert", "put", "put_now
 _ADDS_ALL = frozenset({"extend", "update"})
 _TYPING = frozenset({"cast", "TypeVar"})
 _BUILT_IN = frozenset({"super", "getattr", "hasattr", "setattr"})
-_NAMES = _ADDS_ITEM | _ADDS_ALL | _TYPING | _BUILT_IN | {"setdefault"}
+IDIOMS = _ADDS_ITEM | _ADDS_ALL | _TYPING | _BUILT_IN | {"setdefault"}
 _QUOTED_NAME = re.compile(rb"""["']([A-Za-z_]\w*)["']""").fullmatch
 
 
@@ -24,7 +24,7 @@ def idiom(code: Code, call: Op, function: Node, arguments: list[Node]) -> int | 
     if callee.kind == ops.USE:
         callee = code.ops[callee.inputs[0]]
     name = callee.labels[0] if callee.kind == ops.IMPORT and callee.labels else callee.text
-    if name not in _NAMES:
+    if name not in IDIOMS:
         return None
     if name in _TYPING:
         return _typing(code, name, call, function, arguments)

@@ -42,7 +42,8 @@ def extract(tree: Tree, source: bytes) -> FileFacts:
 
 
 def _is_empty(body: Node) -> bool:
-    return all(statement.type in _INERT for statement in body.named_children)
+    parts = body.named_children
+    return not parts or (parts[-1].type in _INERT and all(part.type in _INERT for part in parts))
 
 
 def _read_body(code: Code, body: Node | None) -> None:

@@ -8,15 +8,11 @@ from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import UNKNOWN, Op
 from rootward_parser.languages.python.reading import targets
 from rootward_parser.languages.python.reading.code import Code, Loop
+from rootward_parser.languages.python.reading.conditions import condition
 from rootward_parser.languages.python.reading.definitions import define
-from rootward_parser.languages.python.reading.expressions import (
-    DEEPEST,
-    children,
-    condition,
-    line_of,
-    value,
-)
+from rootward_parser.languages.python.reading.expressions import assignment, call, value
 from rootward_parser.languages.python.reading.hints import hint
+from rootward_parser.languages.python.reading.nodes import DEEPEST, children, line_of
 
 
 def block(code: Code, node: Node | None) -> None:
@@ -45,7 +41,7 @@ def _if(code: Code, node: Node) -> None:
         if clause.type == "else_clause":
             block(code, clause.child_by_field_name("body"))
             break
-        holds, fails = condition(code, clause.child_by_field_name("condition"))
+        holds, fails = condition(code, clause.child_by_field_name("condition"), value)
         before = code.bindings
         code.bindings, code.reachable = before | holds, True
         block(code, clause.child_by_field_name("consequence"))
@@ -62,7 +58,7 @@ def _loop(code: Code, node: Node) -> None:
     is_outermost = code.loop is None
     loop = code.loop = code.loop or Loop(len(code.ops) - (item >= 0))
     outer_exits, loop.exits = loop.exits, []
-    holds, _ = condition(code, node.child_by_field_name("condition"))
+    holds, _ = condition(code, node.child_by_field_name("condition"), value)
     before = code.bindings
     code.bindings = before | holds
     target = node.child_by_field_name("left")
@@ -156,7 +152,7 @@ def _match(code: Code, node: Node) -> None:
                 if matched != subject and code.is_function and name in before:
                     code.bindings[name] = matched
             elif part.type == "if_clause":
-                code.bindings.update(condition(code, part.named_children[-1])[0])
+                code.bindings.update(condition(code, part.named_children[-1], value)[0])
             else:
                 statement(code, part)
         ends += code.ends()
@@ -212,7 +208,7 @@ def _raise(code: Code, node: Node) -> None:
 
 def _assert(code: Code, node: Node) -> None:
     for part in children(node):
-        holds, _ = condition(code, part)
+        holds, _ = condition(code, part, value)
         code.bindings.update(holds)
 
 
@@ -283,6 +279,8 @@ def _type_alias(code: Code, node: Node) -> None:
 _READERS: dict[str, Callable[[Code, Node], object]] = {
     "ERROR": block,
     "assert_statement": _assert,
+    "assignment": assignment,
+    "call": call,
     "block": block,
     "break_statement": _leave_turn,
     "class_definition": define,

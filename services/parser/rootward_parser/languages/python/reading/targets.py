@@ -1,15 +1,12 @@
 """What assignments, and changes to containers, do to names, variables and fields."""
 
 import re
-from collections.abc import Callable
 
 from tree_sitter import Node
 
 from rootward_parser.languages.python import ops
 from rootward_parser.languages.python.ops import UNKNOWN
-from rootward_parser.languages.python.reading.code import Code
-
-Reader = Callable[[Code, Node | None], int]
+from rootward_parser.languages.python.reading.code import Code, Reader
 
 _GROUPS = frozenset(
     {"pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list"}
@@ -30,7 +27,7 @@ def iterate(code: Code, iterable: int, node: Node) -> int:
 
 
 def assign(code: Code, target: Node | None, result: int, statement: Node, read: Reader) -> None:
-    pending = [(target, result)] if target else []
+    pending = [] if target is None else [(target, result)]
     while pending:
         node, index = pending.pop()
         kind = node.type
