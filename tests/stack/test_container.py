@@ -65,7 +65,8 @@ def test_an_instance_runs_in_its_image_and_the_official_harness_reads_the_predic
         "swebench", "run", "set.jsonl", "--agent", "lean", "--json", ROOTWARD_EMBED_ENABLED="no"
     )
 
-    assert json.loads(done.stdout)["runs"][0]["status"] == "verified", done.stderr
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["runs"][0]["status"] == "verified"
     seen = model.requests[1]["messages"][-1]["content"]
     assert "/testbed\nenv=testbed\nby the image\n[exit status 1]" in seen
     load = (

@@ -27,17 +27,24 @@ class TestBubblewrap(IsolationContract):
 
 @pytest.mark.parametrize("kind", ["none", pytest.param("bubblewrap", marks=needs_isolation)])
 async def test_an_editable_install_imports_the_patched_code(runtime, repository, kind):
-    folder = repository({"src/shop/__init__.py": "price = 1\n", ".gitignore": ".venv\n"})
+    folder = repository({"code/src/shop/__init__.py": "price = 1\n", ".gitignore": ".venv\n"})
     venv.create(folder / ".venv", symlinks=True)
     packages = sysconfig.get_path("purelib", "venv", {"base": str(folder / ".venv")})
-    write_repository(folder / packages, {"shop.pth": f"{folder}/src\n", "dep.py": ""}, git=False)
+    write_repository(
+        folder / packages, {"shop.pth": f"{folder}/code/src\n", "dep.py": ""}, git=False
+    )
     d = await Desk.open(runtime, folder, kind=kind)
     ask = "cd /scratch; python -c 'import dep, shop; print(shop.price)'"
 
     assert await d.shell(ask) == "1\n[exit status 0]"
-    await d.edit("src/shop/__init__.py", "1", "2")
+    await d.edit("code/src/shop/__init__.py", "1", "2")
     assert await d.shell(ask) == "2\n[exit status 0]"
     assert (await d.workspace.changes()).added == []
+
+
+async def test_a_project_that_is_not_installed_imports_from_anywhere(desk):
+    d = await desk({"src/shop/__init__.py": "print('found')\n"})
+    assert await d.shell("cd /scratch; python -Sc 'import shop'") == "found\n[exit status 0]"
 
 
 async def test_the_model_has_a_git_of_its_own(desk):

@@ -25,7 +25,7 @@ def shop(desk):
         files = {"shop.py": CODE, "page.html": "Helo\n", ".gitignore": "local.py\n"}
         files |= {"checks/test_shop.py": tests} if tests else {}
         settings.setdefault("test_command", "python -S -m unittest -v {files}")
-        d = await desk(files, environment={"PYTHONPATH": "."}, **settings)
+        d = await desk(files, **settings)
         (d.workspace.scratch / "check.py").write_text(script)
         if fixed:
             change(d, "shop.py", "a - b", "a + b")

@@ -52,6 +52,16 @@ async def test_the_copy_has_uncommitted_work_but_no_credentials(repository, copy
     assert await workspace.diff() == ""
 
 
+async def test_neither_a_link_nor_our_home_brings_private_files_in(repository, copy, tmp_path):
+    folder = repository({".gitignore": "node_modules\n"})
+    (folder / "node_modules").symlink_to(tmp_path)
+    write(folder, {"state/config.toml": "api_key = 'k'"})
+
+    workspace = await copy(folder, private=folder / "state")
+
+    assert (workspace.dependencies, await workspace.files()) == ({}, [".gitignore"])
+
+
 async def test_every_kind_of_change_survives_json_and_git_apply(repository, copy):
     files = {"moved.txt": LINES, "gone.txt": "x\n", "run.sh": "", "image.bin": b"\0\1", "f": "f\n"}
     files |= {"latin.txt": b"caf\xe9\n1\n", "crlf.txt": b"a\r\nb\r\n", "d/x": "x", "open": "a"}

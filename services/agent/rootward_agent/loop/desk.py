@@ -70,7 +70,9 @@ async def _fork_parent(around: Surroundings, state: RunState, location: Path) ->
 async def _copy(around: Surroundings, snapshot: Snapshot, location: Path) -> Workspace:
     include, origin = around.settings.sandbox.include, around.settings.sandbox.workdir
     if snapshot.root:
-        return await Workspace.from_folder(location, Path(snapshot.root), include, origin)
+        return await Workspace.from_folder(
+            location, Path(snapshot.root), include, origin, around.settings.home
+        )
     request = ReadArchiveRequest(scope=snapshot.scope)
     with tempfile.NamedTemporaryFile(suffix=".tar.gz") as archive:
         async for piece in around.services.parser.read_archive(request):

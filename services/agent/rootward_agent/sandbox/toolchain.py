@@ -46,6 +46,7 @@ def find_toolchain(settings: Settings, workspace: Workspace) -> Toolchain:
         found.readable.append(folder)
         found.path += [str(folder / "bin")] if (folder / "bin").is_dir() else []
     _add_python(found, settings, workspace, home)
+    found.variables["PYTHONPATH"] = ":".join(import_folders(workspace, workspace.origin))
     for name in _PROGRAMS:
         if program := _which(name, environment):
             _add_program(found, program, home)
@@ -60,6 +61,13 @@ def find_toolchain(settings: Settings, workspace: Workspace) -> Toolchain:
     found.path = [*dict.fromkeys(p for p in found.path if p not in SYSTEM_PATH), *SYSTEM_PATH]
     found.readable = [place for place in dict.fromkeys(found.readable) if place.exists()]
     return found
+
+
+def import_folders(workspace: Workspace, root: str) -> list[str]:
+    """Python must find the copy, also where the project is not installed or an old build is."""
+    source = workspace.tree / "src"
+    holds_packages = any(source.glob("*/__init__.py")) and not (source / "__init__.py").exists()
+    return [f"{root}/src", root] if holds_packages else [root]
 
 
 def _which(name: str, environment: Mapping[str, str]) -> Path | None:
@@ -125,8 +133,12 @@ def _add_python(found: Toolchain, settings: Settings, workspace: Workspace, home
         for place in list(_links(found.python))[1:]:
             if place.name.startswith(("python", "pypy")) and _is_python(place.resolve()):
                 _add_program(found, place, home)
-    if (prefix / "pyvenv.cfg").exists():
+    if (prefix / "pyvenv.cfg").is_file():
         found.variables["VIRTUAL_ENV"] = str(prefix)
+        # An environment of copies has no link that leads to its standard library.
+        base = re.search(r"(?m)^home = (/.*)$", (prefix / "pyvenv.cfg").read_text(errors="replace"))
+        if base and not found.python.is_symlink() and _is_python(Path(base[1], "python3")):
+            _add_program(found, Path(base[1], "python3"), home)
     elif found.python.name != "python":
         found.home_links["bin/python"] = found.home_links["bin/python3"] = found.python
         found.path.insert(0, f"{HOME}/bin")

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from rootward.config import Settings
 from rootward_agent.sandbox.contract import ENTRY, HOME, QUIET, Command, Outcome
 from rootward_agent.sandbox.process import run_process
-from rootward_agent.sandbox.toolchain import find_toolchain
+from rootward_agent.sandbox.toolchain import find_toolchain, import_folders
 from rootward_agent.workspace import SCRATCH, Workspace, disk
 
 
@@ -56,9 +56,9 @@ class Unconfined:
             "PATH": os.pathsep.join([*folders, environment.get("PATH", "")]).rstrip(os.pathsep),
             "TMPDIR": str(workspace.temp),
         }
-        if toolchain.python and (editable := list(self._editable_folders(toolchain.python))):
-            variables["PYTHONPATH"] = os.pathsep.join(editable)
-        return variables
+        editable = self._editable_folders(toolchain.python) if toolchain.python else ()
+        imports = [*editable, *import_folders(workspace, str(workspace.tree))]
+        return variables | {"PYTHONPATH": os.pathsep.join(imports)}
 
     def _editable_folders(self, python: Path) -> Iterator[str]:
         """The copy's counterparts of the folders that an editable install points at."""

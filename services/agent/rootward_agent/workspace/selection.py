@@ -28,8 +28,8 @@ _GENERATED = """
     *.pb.go Cargo.lock
 """
 _SCRATCH = """
-    /repro* /debug.* /debug_* /scratch* /tmp_* /tmp.* /temp_* /*.log /*.patch /*.diff /*.sqlite3
-    repro.* reproduce.* reproduce_* repro_* test_repro.* test_repro_* Repro.* ReproTest.*
+    /repro /repro[0-9-]* /reproduction* /debug.py /debug_* /scratch /scratch[._]* /tmp[._]* /temp_*
+    /*.log /*.patch /*.diff /*.sqlite3 repro[._]* reproduce[._]* test_repro[._]* Repro.* ReproTest.*
 """
 _OUTPUT_FOLDERS = frozenset({"build", "dist", "target", "out", "coverage"})
 _DEPENDENCY_FOLDERS = frozenset({"node_modules", "vendor", ".venv"})
@@ -53,14 +53,19 @@ class Selection:
     """Folders of installed packages, which a sandbox shows read-only."""
 
 
-def select(folder: Path, include: Sequence[str]) -> Selection:
+def select(folder: Path, include: Sequence[str], private: Path | None = None) -> Selection:
     """The working tree as git sees it, with nested repositories, and without credentials."""
     tracked, untracked, ignored = _list(folder)
+    if private and folder in private.parents:
+        hidden = f"{private.relative_to(folder)}/"
+        untracked, ignored = (
+            [p for p in ps if not p.startswith(hidden)] for ps in (untracked, ignored)
+        )
     wanted = GitIgnoreSpec.from_lines(include)
     selection = Selection()
     for path in dict.fromkeys(tracked + untracked):
         if (folder / path / ".git").exists() and not (folder / path).is_symlink():
-            inner, prefix = select(folder / path, include), path.rstrip("/") + "/"
+            inner, prefix = select(folder / path, include, private), path.rstrip("/") + "/"
             selection.sources += [prefix + name for name in inner.sources]
             selection.generated += [prefix + name for name in inner.generated]
             selection.dependencies += [prefix + name for name in inner.dependencies]
@@ -100,7 +105,7 @@ def _list(folder: Path) -> tuple[list[str], list[str], list[str]]:
 
 def _sort_ignored(folder: Path, path: str, wanted: GitIgnoreSpec, selection: Selection) -> None:
     place = folder / path
-    if place.is_dir() and (place.name in _DEPENDENCY_FOLDERS or (place / "pyvenv.cfg").exists()):
+    if _holds_packages(place):
         selection.dependencies.append(path)
     elif place.is_symlink() or not place.is_dir():
         if wanted.match_file(path) or _matcher(_GENERATED).match_file(path):
@@ -111,6 +116,13 @@ def _sort_ignored(folder: Path, path: str, wanted: GitIgnoreSpec, selection: Sel
     ):
         for name in os.listdir(place):
             _sort_ignored(folder, f"{path}/{name}", wanted, selection)
+
+
+def _holds_packages(place: Path) -> bool:
+    """A link is judged by where it leads, or a repository could have any folder shown."""
+    real = Path(os.path.realpath(place))
+    named = real.name in _DEPENDENCY_FOLDERS and real.name == place.name
+    return os.path.isdir(real) and (named or os.path.exists(real / "pyvenv.cfg"))
 
 
 def is_scratch(path: str) -> bool:

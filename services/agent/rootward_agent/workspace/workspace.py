@@ -87,14 +87,22 @@ class Workspace:
 
     @classmethod
     async def from_folder(
-        cls, location: Path, folder: Path, include: Sequence[str] = (), origin: str = ""
+        cls,
+        location: Path,
+        folder: Path,
+        include: Sequence[str] = (),
+        origin: str = "",
+        private: Path | None = None,
     ) -> "Workspace":
-        """Copy a working tree with its uncommitted changes, but not its history."""
+        """Copy a working tree with its uncommitted changes, but not its history.
+
+        `private` is a folder to leave out if it lies in the tree, such as Rootward's home.
+        """
 
         def copy() -> Workspace:
             if not folder.is_dir():
                 raise RootwardError(Code.NOT_FOUND, f"{folder} is gone; restore it and try again.")
-            selection = select(folder, include)
+            selection = select(folder, include, private and private.resolve())
             dependencies = {path: str((folder / path).resolve()) for path in selection.dependencies}
             made = cls._begin(location, _Manifest(origin or str(folder), dependencies))
             sources = disk.copy_entries(folder, made.tree, selection.sources)
