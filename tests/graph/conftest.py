@@ -8,13 +8,6 @@ from rootward.config.loading import load_settings
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import DeleteGraphRequest
 from rootward_cli.wiring import open_runtime
-from tests.stack.bolt import bolt_server
-
-
-@pytest.fixture(scope="session")
-def bolt(tmp_path_factory):
-    with bolt_server(tmp_path_factory.mktemp("neo4j")) as variables:
-        yield variables
 
 
 @pytest.fixture(params=["sqlite", pytest.param("bolt", marks=pytest.mark.stack)])

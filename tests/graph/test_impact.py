@@ -119,7 +119,7 @@ async def test_what_git_prints_is_understood(runtime, repository):
     (folder / "logo.png").write_bytes(b"\0\1")
     run_git(folder, "add", "-A")
 
-    request = GetImpactRequest(scope=scope, diff=run_git(folder, "diff", "HEAD"))
+    request = GetImpactRequest(scope=scope, diff=run_git(folder, "diff", "--color=always", "HEAD"))
     found = await runtime.services.graph.get_impact(request)
 
     changed = ["café menu.py::first", "gone.py", "gone.py::gone", "old.py"]

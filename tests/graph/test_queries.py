@@ -183,3 +183,6 @@ async def test_clusters_open_down_to_definitions(graph, scope):
     assert [d.target for d in inside.dependencies] == ["app/db/0.py::f"]
     with pytest.raises(RootwardError, match="no cluster 7"):
         await opened("7")
+
+    await publish(graph, scope, [unit("alone.py"), unit("app/apart.py")])
+    assert (await opened()).clusters[-1].name == "loosely connected files"

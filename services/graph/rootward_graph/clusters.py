@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from rootward.errors import Code, RootwardError
 from rootward.v1.common_pb2 import SYMBOL_KIND_FILE, EdgeKind, Symbol
 from rootward.v1.graph_pb2 import Cluster, Dependency, GetClustersResponse
-from rootward_graph.communities import FileMap, name_of
+from rootward_graph.communities import FileMap
 from rootward_graph.derived import Derived
 from rootward_graph.graph import Graph, by_place
 from rootward_graph.limits import fitting
@@ -44,7 +44,7 @@ async def open_cluster(
         if len(group) == 1
         else Cluster(
             id=f"{cluster}.{position}".lstrip("."),
-            name=name_of(group),
+            name=files.name_of(group),
             files=len(group),
             central=group[:3],
             has_parts=True,

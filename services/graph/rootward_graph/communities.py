@@ -16,13 +16,17 @@ class FileMap:
     def __init__(self, paths: Sequence[str], weights: Mapping[tuple[str, str], int]) -> None:
         self.paths = paths
         self.weights = weights
+        self._rests: set[frozenset[str]] = set()
         self._divided: dict[tuple[str, ...], list[list[str]]] = {}
 
     def divide(self, paths: Sequence[str]) -> list[list[str]]:
-        """Groups, largest first, with the best connected files first in each."""
+        """Groups, largest first and then the rest, each with its best connected files first."""
         if tuple(paths) not in self._divided:
             self._divided[tuple(paths)] = self._divide(sorted(paths))
         return self._divided[tuple(paths)]
+
+    def name_of(self, group: Sequence[str]) -> str:
+        return "loosely connected files" if frozenset(group) in self._rests else _folders_of(group)
 
     def _divide(self, paths: Sequence[str]) -> list[list[str]]:
         import networkx
@@ -48,15 +52,16 @@ class FileMap:
             groups = sorted(found, key=lambda group: (-len(group), min(group)))[: MOST_GROUPS - 1]
             rest = everything.difference(*groups)
             if len(groups) + bool(rest) > 1:
+                self._rests.add(frozenset(ordered(rest)))
                 return [ordered(group) for group in (*groups, rest) if group]
         return [[path] for path in ordered(everything)]
 
 
-def name_of(paths: Sequence[str]) -> str:
+def _folders_of(paths: Sequence[str]) -> str:
     """The deepest folders that each hold a good share of the files."""
     remaining, names = list(paths), list[str]()
     while len(remaining) > len(paths) / 3 and len(names) < 3:
-        counts = Counter(folder for path in remaining for folder in _folders(path))
+        counts = Counter(folder for path in remaining for folder in _above(path))
         if not counts:
             break
         common = [folder for folder, count in counts.items() if count >= len(paths) * 0.3]
@@ -68,7 +73,7 @@ def name_of(paths: Sequence[str]) -> str:
     return ", ".join(names) or "."
 
 
-def _folders(path: str) -> list[str]:
+def _above(path: str) -> list[str]:
     folders = []
     while path := dirname(path).rstrip("/"):
         folders.append(path)

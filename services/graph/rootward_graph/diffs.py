@@ -1,6 +1,7 @@
 """The symbols that a unified diff changes, whether the snapshot holds it already or not yet."""
 
 import codecs
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from rootward.v1.common_pb2 import Symbol
 from rootward_graph.graph import Graph
 from rootward_graph.naming import innermost
 from rootward_graph.stores import SymbolFilter
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Changes(NamedTuple):
@@ -55,7 +58,7 @@ async def changed_by(graph: Graph, diff: str) -> Changes:
 
 def _parse(diff: str) -> Any:
     try:
-        patches = PatchSet(diff.replace("\r\n", "\n"))
+        patches = PatchSet(_COLOUR.sub("", diff).replace("\r\n", "\n"))
     except UnidiffParseError as error:
         cause = str(error).splitlines()[0][:100]
         message = f"The diff can't be read ({cause}); pass what `git diff` prints."
@@ -99,22 +102,19 @@ def _touched(hunk: Any, lines: list[str], symbols: Sequence[Symbol]) -> Iterator
 
 def _side_in(hunk: Any, lines: list[str]) -> _Side:
     """The side that the file holds, at the place where it does."""
-    # A side with no lines is numbered by the line before it.
-    before, after = (
-        _Side(other, start + (not held), held)
-        for other, start in (("+", hunk.source_start), ("-", hunk.target_start))
-        for held in [
-            [line.value.rstrip() for line in hunk if line.line_type in " +-".replace(other, "")]
-        ]
-    )
+    sides = []
+    for other, start, own in (("+", hunk.source_start, " -"), ("-", hunk.target_start, " +")):
+        held = [line.value.rstrip() for line in hunk if line.line_type in own]
+        # A side with no lines is numbered by the line before it.
+        sides.append(_Side(other, start if held else start + 1, held))
     found = [
         (abs(index + 1 - side.start), -len(side.lines), side._replace(start=index + 1))
-        for side in (before, after)
+        for side in sides
         if side.lines
         for index, line in enumerate(lines)
         if line == side.lines[0] and lines[index : index + len(side.lines)] == side.lines
     ]
-    return min(found)[2] if found else min(before, after, key=lambda side: len(side.lines))
+    return min(found)[2] if found else min(sides, key=lambda side: len(side.lines))
 
 
 def _around_gap(

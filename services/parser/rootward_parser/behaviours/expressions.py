@@ -27,6 +27,10 @@ def read(file: Source, node: Node, depth: int = _DEEPEST) -> Expression:
         return read(file, inner[0], depth - 1)
     if depth and kind in syntax.CALLS:
         return read_call(file, node, depth)
+    if depth and kind in syntax.SUMS and any(child.type == "%" for child in node.children):
+        template = read(file, inner[0], depth - 1)
+        template.text = re.sub(r"%(\(\w+\))?[sd]", "{}", template.text)
+        return template
     if depth and kind in syntax.SUMS:
         return Expression("sum", items=[read(file, part, depth - 1) for part in _terms(node)])
     if depth and kind in syntax.LISTS | syntax.TABLES:
