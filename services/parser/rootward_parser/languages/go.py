@@ -130,7 +130,9 @@ class Go(QueryLanguage):
     def unbound(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         """A package may be named otherwise than its folder."""
         unit = scope.unit
-        packages = resolver.once(("packages", unit.path), lambda: _imported(resolver, unit), {})
+        packages: dict[str, Namespace] = resolver.once(
+            ("packages", unit.path), lambda: _imported(resolver, unit), {}
+        )
         if name in packages:
             return Found((packages[name],))
         return super().unbound(resolver, scope, name, want)

@@ -1,5 +1,6 @@
 """Java: packages, imports and overloads."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 from rootward_parser.languages.engine.language import QueryLanguage
@@ -9,7 +10,7 @@ _DOMAINS = frozenset({"com", "org", "net", "io", "dev", "edu"})
 
 class Java(QueryLanguage):
     name = "java"
-    grammars: ClassVar = {".java": "java"}
+    grammars: ClassVar[Mapping[str, str]] = {".java": "java"}
     test_paths = r"(?:Tests?|IT|TestCase)\.(?:java|kt)$|(?:^|/)src/\w*Test\w*/"
     test_marks = r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b"
     overloads = implicit_self = separate_methods = True

@@ -12,6 +12,8 @@ from rootward_parser.languages.engine.resolver import Resolver
 from rootward_parser.languages.engine.values import Entity, Found, Unit, Want
 from rootward_parser.languages.java import Java
 
+# In `class A : B by b { … }` the body reads as a lambda passed to `b`. A property's `by` is right.
+_DELEGATION = re.compile(rb"(\bva[lr] [^\n=(){]{1,200}? by )| by [\w.]+(?=\s*\{)")
 _UNPARSABLE = re.compile(rb"\b(?:public|internal|private)(?= companion\b)|<[*\w, ]+>(?=::)")
 _MODIFIER_AS_NAME = re.compile(
     rb"\b(?=(?:open|annotation|data|inner|sealed|operator|inline|final|enum)(?:[.(]| = ))\w"
@@ -41,12 +43,16 @@ class Kotlin(Java):
     grammars: ClassVar[Mapping[str, str]] = {".kt": "kotlin", ".kts": "kotlin"}
     has_extension_functions = lambda_receivers = True
     implicit_parameter = "it"
+    class_of_classes = "KClass"
 
     def extract(self, tree: Tree, source: bytes, grammar: str) -> FileFacts:
         """The grammar fails on some valid code, which is respelled and read again."""
+        plain = _DELEGATION.sub(lambda m: m[0] if m[1] else b" " * len(m[0]), source)
         if tree.root_node.has_error:
-            plain = _UNPARSABLE.sub(lambda match: b" " * len(match[0]), source)
-            tree = Parser(tree.language).parse(_MODIFIER_AS_NAME.sub(b"_", plain))
+            plain = _UNPARSABLE.sub(lambda match: b" " * len(match[0]), plain)
+            plain = _MODIFIER_AS_NAME.sub(b"_", plain)
+        if plain != source:
+            tree = Parser(tree.language).parse(plain)
         return super().extract(tree, source, grammar)
 
     def refine(self, capture: Capture, captures: Captures) -> bool:

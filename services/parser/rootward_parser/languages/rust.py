@@ -225,8 +225,8 @@ def _crates(project: Project, folder: str) -> dict[str, str]:
                 for name, entry in table(holder.get(part)).items():
                     place = table(entry).get("path")
                     found[name] = join(above, place) if isinstance(place, str) else "/"
-        for name, root in found.items():
-            if isinstance(name, str) and not crates.get(key := name.replace("-", "_")):
+        for crate, root in found.items():
+            if isinstance(crate, str) and not crates.get(key := crate.replace("-", "_")):
                 library = table(_manifest(project, root).get("lib")).get("path", "src/lib.rs")
                 crates[key] = "" if root == "/" else join(root, str(library))
     return crates

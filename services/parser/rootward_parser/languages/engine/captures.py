@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # A query's cost grows with the square of the depth, and only generated code goes deeper.
 MAX_DEPTH = 400
+_MAX_PARTS = 64
 # One statement may declare several of these, so its node alone doesn't identify one.
 _SEVERAL = frozenset(
     {"define.variable", "define.field", "define.alias", "bind.local", "bind.parameter"}
@@ -63,7 +64,7 @@ class Capture:
         self.marks |= other.marks
         for name, nodes in other.parts.items():
             known = self.parts.setdefault(name, [])
-            known.extend(node for node in nodes if node not in known)
+            known.extend(node for node in nodes if len(known) < _MAX_PARTS and node not in known)
 
 
 def children(node: Node) -> list[Node]:

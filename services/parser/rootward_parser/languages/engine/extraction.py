@@ -93,8 +93,8 @@ class Extraction:
                 holders = list(scope.entry.outward())
             elif assigned.role == "expr.member" and self._is_own(assigned):
                 holders = list(filter(None, [scope.entry.enclosing_class()]))
-            members = (member for holder in holders for member in holder.members)
-            variable = next((m for m in members if m.key == name and m.kind == "variable"), None)
+            variables = (self._nesting.variables.get((holder, name)) for holder in holders)
+            variable = next(filter(None, variables), None)
             if variable is not None and not any(origin.type for origin in variable.values):
                 variable.values.append(Origin(None, value))
 

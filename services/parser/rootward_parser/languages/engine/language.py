@@ -83,6 +83,8 @@ class QueryLanguage:
     """A lambda may be given a `this`."""
     implicit_parameter = ""
     """What a lambda that lists no parameter calls it."""
+    class_of_classes = "Class"
+    """The type of `@expr.class`."""
     pointers = False
     """Indexing what is no collection gives the same type."""
 

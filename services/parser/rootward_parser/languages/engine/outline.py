@@ -40,6 +40,8 @@ class Outline:
         self._language = language
         self._captures = captures
         self._overloads = overloads
+        # A language may have blanked what its grammar can't parse, such as `API` before a function.
+        self._parsed = b" " * captures.root.start_byte + (captures.root.text or b"")
         self._comments = {self._end(c.node): c.node for c in captures.noted("note.comment")}
         attributes = [capture.node for capture in captures.noted("note.attribute")]
         self._attributes_by_end = {node.end_byte: node for node in attributes}
@@ -210,7 +212,6 @@ class Outline:
         return self._skip_back(node.end_byte)
 
     def _skip_back(self, position: int) -> int:
-        source = self._captures.source
-        while position and source[position - 1] in b" \t\r\n":
+        while position and self._parsed[position - 1] in b" \t\r\n":
             position -= 1
         return position

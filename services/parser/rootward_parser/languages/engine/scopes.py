@@ -67,8 +67,9 @@ class Nesting:
         self.assignments: list[tuple[Capture, Scope]] = []
         self.imports: list[Entry] = []
         self._extensions: dict[tuple[Entry, str], Entry] = {}
-        self._fields: dict[tuple[Entry, str], Entry] = {}
-        self._variables = Counter(
+        self.variables: dict[tuple[Entry, str], Entry] = {}
+        """By what holds them and their name."""
+        self._declared_by = Counter(
             capture.node.id for capture in captures.statements if capture.role == "define.variable"
         )
         # `const f = () => ...` is a function, and so no variable.
@@ -242,12 +243,12 @@ class Nesting:
         if "positional" in capture.marks:
             bound = [(str(len(holder.members)), origin)]
         for name, part in bound:
-            entry = self._fields.get((holder, name))
+            entry = self.variables.get((holder, name))
             if entry is None or "prototype" in entry.marks:
-                entry = self._fields[holder, name] = self._add("variable", name, holder, capture)
+                entry = self.variables[holder, name] = self._add("variable", name, holder, capture)
                 holder.members.append(entry)
             entry.values.append(part)
-            alone = len(bound) == self._variables[capture.node.id] == 1
+            alone = len(bound) == self._declared_by[capture.node.id] == 1
             if alone and holder is scope.entry and "flat" not in capture.marks:
                 return self._open(scope, entry, capture.node.end_byte)
         return scope

@@ -148,7 +148,7 @@ class Terms:
                     return self.wrap("instance", self.wrap("typeof", inner))
                 return inner
             case "class" | "array":
-                name = "Class" if role == "class" else "[]"
+                name = self._language.class_of_classes if role == "class" else "[]"
                 return self.add("builtin", text=name, items=[self.of(capture.inner("value"))])
             case "cast":
                 return self.wrap("instance", self.of(capture.inner("type")))

@@ -70,6 +70,7 @@
   @expr.member
 (directly_assignable_expression . (simple_identifier) @note.ignore .) @expr.name
 (callable_reference (type_identifier) @object (simple_identifier) @name) @expr.member
+(callable_reference (type_identifier) @value "class") @expr.class
 (callable_reference (type_identifier) @type.name)
 (value_argument . (simple_identifier) @key @note.ignore "=") @expr.named
 [(value_argument) (parenthesized_expression) (postfix_expression) (control_structure_body) (statements)]
