@@ -30,19 +30,21 @@ def copy_imports() -> None:
         shutil.copy(Path(annotations_pb2.__file__).with_name(name), IMPORTS / "google/api")
 
 
-def protocol(file: FileDescriptorProto) -> str:
+def protocol(file: FileDescriptorProto, modules: dict[str, str]) -> str:
+    """`modules` has the module of each message, by its full name."""
     comments = {
         tuple(place.path): " ".join(place.leading_comments.split())
         for place in file.source_code_info.location
     }
     (service,) = file.service
     streams = any(method.server_streaming for method in service.method)
+    used = {modules[name] for m in service.method for name in (m.input_type, m.output_type)}
     lines = [
         f"# Generated from {file.name} by tools/generate.py. Do not edit.",
         *(["from collections.abc import AsyncIterator"] if streams else []),
         "from typing import Protocol",
         "",
-        f"from rootward.v1 import {Path(file.name).stem}_pb2 as pb",
+        f"from rootward.v1 import {', '.join(sorted(used))}",
         "",
         "",
         f"class {service.name}(Protocol):",
@@ -50,7 +52,10 @@ def protocol(file: FileDescriptorProto) -> str:
     ]
     for number, method in enumerate(service.method):
         name = re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()
-        takes, gives = (f"pb.{t.split('.')[-1]}" for t in (method.input_type, method.output_type))
+        takes, gives = (
+            f"{modules[name]}.{name.rpartition('.')[2]}"
+            for name in (method.input_type, method.output_type)
+        )
         head = f"def {name}(self, request: {takes}, /)"
         lines += [
             "",
@@ -90,11 +95,17 @@ def generate(out: Path) -> Path:
     )
     package = out / "rootward/v1"
     (package / "__init__.py").write_text('"""Generated from protos/rootward/v1. Do not edit."""\n')
-    for file in FileDescriptorSet.FromString(descriptors.read_bytes()).file:
+    protos = FileDescriptorSet.FromString(descriptors.read_bytes()).file
+    modules = {
+        f".{file.package}.{message.name}": f"{Path(file.name).stem}_pb2"
+        for file in protos
+        for message in file.message_type
+    }
+    for file in protos:
         comments = json.dumps(comments_by_name(file), indent=0) + "\n"
         (package / f"{Path(file.name).stem}_comments.json").write_text(comments)
         if file.service:
-            (package / f"{Path(file.name).stem}_api.py").write_text(protocol(file))
+            (package / f"{Path(file.name).stem}_api.py").write_text(protocol(file, modules))
     return package
 
 

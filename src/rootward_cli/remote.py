@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rootward.client import Client, pages
 from rootward.errors import Code, RootwardError, did_you_mean
+from rootward.urls import place_of
 from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.common_pb2 import Scope, Skipped
 from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult
@@ -61,8 +62,8 @@ class ManagedSession(Session):
         return await self.services.refresh(found.name) if asked else found
 
     def _with_url(self, known: dict[str, pb.Repository], url: str) -> pb.Repository | None:
-        wanted = working_tree.identity(url)
-        same = [r for r in known.values() if r.url and working_tree.identity(r.url) == wanted]
+        wanted = place_of(url)
+        same = [r for r in known.values() if r.url and place_of(r.url) == wanted]
         exact = [repository for repository in same if repository.ref == (self.ref or "")]
         return next(iter(exact or ([] if self.ref else same)), None)
 

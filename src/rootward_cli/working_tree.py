@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rootward.bus import VALUE_LIMIT
 from rootward.errors import Code, RootwardError
+from rootward.urls import place_of
 
 _NOT_SOURCE = re.compile(r"\.git|\.hg|\.svn|\.?venv|\.tox|node_modules|__pycache__")
 
@@ -25,12 +26,6 @@ def _git(folder: Path, *arguments: str) -> bytes | None:
         return None
 
 
-def identity(url: str) -> str:
-    """The same for the SSH and HTTPS forms of one repository's URL."""
-    bare = re.sub(r"^(?:[a-z+]+://)?(?:[^@/]*@)?", "", url.strip())
-    return re.sub(r":(?!\d+/)", "/", bare, count=1).rstrip("/").removesuffix(".git").lower()
-
-
 def origin_of(folder: Path) -> str:
     return os.fsdecode(_git(folder, "config", "--get", "remote.origin.url") or b"").strip()
 
@@ -40,7 +35,7 @@ def _as_name(text: str) -> str:
 
 
 def name_for(url: str, ref: str) -> str:
-    return _as_name(f"{identity(url).rpartition('/')[2]}-{ref}")
+    return _as_name(f"{place_of(url).rpartition('/')[2]}-{ref}")
 
 
 def upload_name(folder: Path) -> str:

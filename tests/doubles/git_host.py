@@ -1,4 +1,4 @@
-"""Git's own smart HTTP backend on loopback. Repositories under `private/` need `PASSWORD`."""
+"""Git's own smart HTTP backend on loopback. Pushes, and all under `private/`, need `PASSWORD`."""
 
 import base64
 import os
@@ -10,10 +10,10 @@ USERNAME, PASSWORD = "bot", "open-sesame-8f3a"
 
 
 class GitHost:
-    def __init__(self, root, address=("127.0.0.1", 0)):
+    def __init__(self, root, address=("127.0.0.1", 0), handler=None):
         self.root = root
-        self._server = ThreadingHTTPServer(address, _Handler)
-        self._server.root = root
+        self._server = ThreadingHTTPServer(address, handler or GitHandler)
+        self._server.host = self
         self.url = "http://{}:{}".format(*self._server.server_address)
 
     def __enter__(self):
@@ -25,13 +25,14 @@ class GitHost:
         self._server.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class GitHandler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
     def do_GET(self):
-        expected = "Basic " + base64.b64encode(f"{USERNAME}:{PASSWORD}".encode()).decode()
-        if self.path.startswith("/private/") and self.headers["Authorization"] != expected:
+        given = base64.b64decode(self.headers.get("Authorization", "Basic ")[6:]).decode()
+        guarded = self.path.startswith("/private/") or "receive-pack" in self.path
+        if guarded and given.partition(":")[2] != PASSWORD:
             self.send_response(401)
             self.send_header("WWW-Authenticate", 'Basic realm="git"')
             self.end_headers()
@@ -39,7 +40,7 @@ class _Handler(BaseHTTPRequestHandler):
         path, _, query = self.path.partition("?")
         variables = {
             "PATH": os.environ["PATH"],
-            "GIT_PROJECT_ROOT": str(self.server.root),
+            "GIT_PROJECT_ROOT": str(self.server.host.root),
             "GIT_HTTP_EXPORT_ALL": "1",
             "REMOTE_USER": USERNAME,
             "REQUEST_METHOD": self.command,

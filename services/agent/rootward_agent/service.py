@@ -4,16 +4,18 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
-from typing import Protocol
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 from rootward.errors import Code, RootwardError
 from rootward.services import Runtime
 from rootward.v1 import agent_pb2 as api
 from rootward.v1 import run_pb2 as pb
+from rootward.v1 import tracker_pb2 as tracker
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import PinSnapshotRequest, UnpinSnapshotRequest
 from rootward.v1.inference_pb2 import GetModelRequest
-from rootward_agent.definitions import built_in, thaw
+from rootward_agent.definitions import built_in, thaw, without_subagents
 from rootward_agent.loop.surroundings import workspace_location
 from rootward_agent.runs.control import FINAL_EXITS, control
 from rootward_agent.runs.directory import Directory, token_of
@@ -28,6 +30,9 @@ from rootward_agent.runs.summary import for_watchers
 from rootward_agent.runs.trajectory import trajectory_of
 from rootward_agent.runs.watching import watch
 from rootward_agent.workspace import disk
+
+if TYPE_CHECKING:
+    from rootward_agent.trackers.service import Trackers
 
 _PIECE = 500_000
 _LONGEST_ID = 100
@@ -53,12 +58,19 @@ class Agent:
         self._launcher = queue or local
         self._directory = Directory(runtime.bus.records, logs, self._launcher)
 
+    @cached_property
+    def _trackers(self) -> "Trackers":
+        from rootward_agent.trackers.service import Trackers
+
+        return Trackers(self._runtime)
+
     async def work(self) -> None:
         if self._queue:
             await self._queue.work()
 
     async def start_run(self, request: api.StartRunRequest) -> api.StartRunResponse:
-        started = first_event(request, built_in(), self._runtime.settings.agent)
+        known = without_subagents(built_in(), await self._trackers.not_set_up(request.scope.tenant))
+        started = first_event(request, known, self._runtime.settings.agent)
         state = RunState(name_for(request))
         async for logged in self._logs.read(state.name):
             state.apply(logged)
@@ -162,6 +174,29 @@ class Agent:
                 state.apply(logged)
             await self._delete(state)
         return api.DeleteRunsResponse()
+
+    async def read_issue(self, request: tracker.ReadIssueRequest) -> tracker.ReadIssueResponse:
+        return await self._trackers.read_issue(request)
+
+    async def use_tracker(self, request: tracker.UseTrackerRequest) -> tracker.UseTrackerResponse:
+        return await self._trackers.use_tracker(request)
+
+    async def check_writer(
+        self, request: tracker.CheckWriterRequest
+    ) -> tracker.CheckWriterResponse:
+        return await self._trackers.check_writer(request)
+
+    async def check_pull_request(
+        self, request: tracker.CheckPullRequestRequest
+    ) -> tracker.CheckPullRequestResponse:
+        return await self._trackers.check_pull_request(request)
+
+    async def open_pull_request(
+        self, request: tracker.OpenPullRequestRequest
+    ) -> tracker.OpenPullRequestResponse:
+        state = await replay(self._logs, _name(request))
+        run = await self._directory.describe(state)
+        return await self._trackers.open_pull_request(request, run, state.started.snapshot)
 
     async def _delete(self, state: RunState) -> None:
         name = state.name

@@ -9,6 +9,7 @@ from starlette.routing import BaseRoute, Route
 from rootward.rpc.observed import observed
 from rootward.services import Runtime
 from rootward.usage import Ledger
+from rootward.vault import Vault
 from rootward_gateway.access.audit import Audit
 from rootward_gateway.access.keys import Keys
 from rootward_gateway.account import Account
@@ -22,6 +23,8 @@ from rootward_gateway.repositories.credentials import Credentials
 from rootward_gateway.repositories.indexing import Indexing
 from rootward_gateway.repositories.local import LocalFolders
 from rootward_gateway.repositories.uploads import Uploads
+from rootward_gateway.webhooks.fixing import work_on_fixes
+from rootward_gateway.webhooks.receiving import Webhooks
 
 
 class Gateway:
@@ -32,28 +35,31 @@ class Gateway:
         keys, audit = Keys(bus.records, settings.server), Audit(bus.streams)
         ledger = Ledger(bus.streams, settings.limits.tokens_per_day)
         catalogue, uploads = Catalogue(bus.records), Uploads(bus.blobs)
-        credentials = Credentials(bus.records, settings.server.secret)
+        vault = Vault(bus.records, settings.server.secret)
         self._runtime = runtime
-        self._indexing = Indexing(runtime, catalogue, credentials)
+        self._indexing = Indexing(runtime, catalogue, vault)
+        self._webhooks = Webhooks(runtime, catalogue, self._indexing, vault)
         self._folders = LocalFolders(runtime, catalogue, self._indexing, local)
         own = (
             keys,
             audit,
-            credentials,
+            Credentials(bus.records, vault),
             uploads,
             self._folders,
             Account(ledger, settings.limits, local),
             DeadLetters(bus),
-            Repositories(runtime, catalogue, self._indexing, credentials, uploads),
+            Repositories(runtime, catalogue, self._indexing, vault, uploads),
         )
         self.door = PublicDoor(runtime, keys, audit, ledger, own)
 
     def application(self, others: Sequence[BaseRoute] = ()) -> Starlette:
         door = observed(self.door, self._runtime.telemetry, "http")
         mcp = Route("/mcp", McpEndpoint(door, self.door.authenticate), methods=["POST"])
-        return application(door, self.door.authenticate, [mcp, *others])
+        hooks = Route("/webhooks/github/{tenant}", self._webhooks.receive, methods=["POST"])
+        return application(door, self.door.authenticate, [mcp, hooks, *others])
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._indexing.work())
             tasks.create_task(self._folders.watch())
+            tasks.create_task(work_on_fixes(self._runtime))

@@ -17,8 +17,8 @@ from rootward.bus import VALUE_LIMIT, Bus
 from rootward.errors import Code, RootwardError
 from rootward.services import Runtime
 from rootward.v1.gateway_pb2 import REPOSITORY_STATE_QUEUED, Repository
+from rootward.vault import Vault
 from rootward_gateway.repositories.catalogue import Catalogue
-from rootward_gateway.repositories.credentials import Credentials
 from rootward_gateway.repositories.indexing import Indexing
 from rootward_gateway.repositories.uploads import archive_key
 
@@ -131,10 +131,10 @@ async def restore(runtime: Runtime, path: Path) -> Counter[str]:
             await store.put_many({item.key: item.value})
 
     catalogue = Catalogue(bus.records)
-    credentials = Credentials(bus.records, runtime.settings.server.secret)
+    vault = Vault(bus.records, runtime.settings.server.secret)
     for tenant, name in repositories:
         await catalogue.update(tenant, name, _forget_index)
-        await Indexing(runtime, catalogue, credentials).queue(tenant, name)
+        await Indexing(runtime, catalogue, vault).queue(tenant, name)
     return counts
 
 

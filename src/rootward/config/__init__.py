@@ -22,6 +22,7 @@ from rootward.config.serving import (
     ServerSettings,
     TelemetrySettings,
 )
+from rootward.config.trackers import GitHubSettings, JiraSettings
 from rootward.config.weaviate import WeaviateSettings
 
 
@@ -38,6 +39,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     weaviate: WeaviateSettings = WeaviateSettings()
     agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    github: GitHubSettings = GitHubSettings()
+    jira: JiraSettings = JiraSettings()
     server: ServerSettings = ServerSettings()
     cluster: ClusterSettings = ClusterSettings()
     nats: NatsSettings = NatsSettings()

@@ -25,7 +25,7 @@ class ServerSettings(Struct, frozen=True, kw_only=True):
     admin_key: str = ""
     """The operator's key, which can also make keys for other tenants. The daemon makes its own."""
     secret: str = ""
-    """Encrypts stored credentials: the same on every gateway. The daemon makes its own."""
+    """Encrypts stored credentials: shared by gateways and agents. The daemon makes its own."""
     git_urls: tuple[str, ...] = (
         "https://github.com/",
         "https://gitlab.com/",

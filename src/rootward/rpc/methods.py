@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
 
 from rootward.v1 import access_pb2
 
@@ -79,8 +80,8 @@ def methods_of(service: str) -> tuple[Method, ...]:
             service,
             re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower(),
             method,
-            getattr(module, method.input_type.name),
-            getattr(module, method.output_type.name),
+            GetMessageClass(method.input_type),
+            GetMessageClass(method.output_type),
         )
         for method in descriptor.methods
     )

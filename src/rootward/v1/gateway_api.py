@@ -2,68 +2,68 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from rootward.v1 import gateway_pb2 as pb
+from rootward.v1 import gateway_pb2
 
 
 class GatewayService(Protocol):
     """What the gateway serves itself. It also passes on every other service's methods that have a `role`. In a paged request, a `page_size` of zero means 50 and the most is 200; the last page has no `next_page_token`."""
 
-    async def get_caller(self, request: pb.GetCallerRequest, /) -> pb.GetCallerResponse:
+    async def get_caller(self, request: gateway_pb2.GetCallerRequest, /) -> gateway_pb2.GetCallerResponse:
         """Says who the caller is."""
 
-    async def add_repository(self, request: pb.AddRepositoryRequest, /) -> pb.AddRepositoryResponse:
+    async def add_repository(self, request: gateway_pb2.AddRepositoryRequest, /) -> gateway_pb2.AddRepositoryResponse:
         """Adds a repository and queues its indexing."""
 
-    async def upload_piece(self, request: pb.UploadPieceRequest, /) -> pb.UploadPieceResponse:
+    async def upload_piece(self, request: gateway_pb2.UploadPieceRequest, /) -> gateway_pb2.UploadPieceResponse:
         """Takes one piece of a gzipped tar, for AddRepository or RefreshRepository to name."""
 
-    async def list_repositories(self, request: pb.ListRepositoriesRequest, /) -> pb.ListRepositoriesResponse:
+    async def list_repositories(self, request: gateway_pb2.ListRepositoriesRequest, /) -> gateway_pb2.ListRepositoriesResponse:
         """Lists repositories by name."""
 
-    async def get_repository(self, request: pb.GetRepositoryRequest, /) -> pb.GetRepositoryResponse:
+    async def get_repository(self, request: gateway_pb2.GetRepositoryRequest, /) -> gateway_pb2.GetRepositoryResponse:
         """Describes a repository and how far its indexing has come."""
 
-    def watch_repository(self, request: pb.WatchRepositoryRequest, /) -> AsyncIterator[pb.WatchRepositoryResponse]:
+    def watch_repository(self, request: gateway_pb2.WatchRepositoryRequest, /) -> AsyncIterator[gateway_pb2.WatchRepositoryResponse]:
         """Streams a repository's state, now and at each change, until no work on it is left."""
 
-    async def list_skipped(self, request: pb.ListSkippedRequest, /) -> pb.ListSkippedResponse:
+    async def list_skipped(self, request: gateway_pb2.ListSkippedRequest, /) -> gateway_pb2.ListSkippedResponse:
         """Lists the files that the last indexing left out."""
 
-    async def refresh_repository(self, request: pb.RefreshRepositoryRequest, /) -> pb.RefreshRepositoryResponse:
+    async def refresh_repository(self, request: gateway_pb2.RefreshRepositoryRequest, /) -> gateway_pb2.RefreshRepositoryResponse:
         """Queues a new indexing of a repository."""
 
-    async def delete_repository(self, request: pb.DeleteRepositoryRequest, /) -> pb.DeleteRepositoryResponse:
+    async def delete_repository(self, request: gateway_pb2.DeleteRepositoryRequest, /) -> gateway_pb2.DeleteRepositoryResponse:
         """Removes a repository from every store, with its runs."""
 
-    def index_local(self, request: pb.IndexLocalRequest, /) -> AsyncIterator[pb.IndexLocalResponse]:
+    def index_local(self, request: gateway_pb2.IndexLocalRequest, /) -> AsyncIterator[gateway_pb2.IndexLocalResponse]:
         """Indexes a folder or URL as the user who runs the local daemon, which then watches the folder. Any other server refuses it."""
 
-    async def create_key(self, request: pb.CreateKeyRequest, /) -> pb.CreateKeyResponse:
+    async def create_key(self, request: gateway_pb2.CreateKeyRequest, /) -> gateway_pb2.CreateKeyResponse:
         """Makes an API key. Its secret is in this reply alone."""
 
-    async def list_keys(self, request: pb.ListKeysRequest, /) -> pb.ListKeysResponse:
+    async def list_keys(self, request: gateway_pb2.ListKeysRequest, /) -> gateway_pb2.ListKeysResponse:
         """Lists keys, without their secrets."""
 
-    async def revoke_key(self, request: pb.RevokeKeyRequest, /) -> pb.RevokeKeyResponse:
+    async def revoke_key(self, request: gateway_pb2.RevokeKeyRequest, /) -> gateway_pb2.RevokeKeyResponse:
         """Revokes a key. Every gateway refuses it within two seconds."""
 
-    async def put_credential(self, request: pb.PutCredentialRequest, /) -> pb.PutCredentialResponse:
+    async def put_credential(self, request: gateway_pb2.PutCredentialRequest, /) -> gateway_pb2.PutCredentialResponse:
         """Stores, encrypted, what signs in to private repositories."""
 
-    async def list_credentials(self, request: pb.ListCredentialsRequest, /) -> pb.ListCredentialsResponse:
+    async def list_credentials(self, request: gateway_pb2.ListCredentialsRequest, /) -> gateway_pb2.ListCredentialsResponse:
         """Lists credentials, without their passwords."""
 
-    async def delete_credential(self, request: pb.DeleteCredentialRequest, /) -> pb.DeleteCredentialResponse:
+    async def delete_credential(self, request: gateway_pb2.DeleteCredentialRequest, /) -> gateway_pb2.DeleteCredentialResponse:
         """Forgets a credential."""
 
-    async def list_audit(self, request: pb.ListAuditRequest, /) -> pb.ListAuditResponse:
+    async def list_audit(self, request: gateway_pb2.ListAuditRequest, /) -> gateway_pb2.ListAuditResponse:
         """Lists every call that could change something or was forbidden, oldest first."""
 
-    async def list_dead_letters(self, request: pb.ListDeadLettersRequest, /) -> pb.ListDeadLettersResponse:
+    async def list_dead_letters(self, request: gateway_pb2.ListDeadLettersRequest, /) -> gateway_pb2.ListDeadLettersResponse:
         """Lists the jobs that were given up."""
 
-    async def settle_dead_letter(self, request: pb.SettleDeadLetterRequest, /) -> pb.SettleDeadLetterResponse:
+    async def settle_dead_letter(self, request: gateway_pb2.SettleDeadLetterRequest, /) -> gateway_pb2.SettleDeadLetterResponse:
         """Takes a job off that list, and may queue it again."""
 
-    async def get_usage(self, request: pb.GetUsageRequest, /) -> pb.GetUsageResponse:
+    async def get_usage(self, request: gateway_pb2.GetUsageRequest, /) -> gateway_pb2.GetUsageResponse:
         """Sums up the model tokens of each recent UTC day."""

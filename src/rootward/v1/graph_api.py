@@ -2,65 +2,65 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from rootward.v1 import graph_pb2 as pb
+from rootward.v1 import graph_pb2
 
 
 class GraphService(Protocol):
     """Stores snapshots of symbols and edges, and answers questions about them. Wherever a request names a symbol, it takes an id, `path:line`, or any name that fits only one symbol; an ambiguous name is refused with its candidates. A `limit` is at most 10,000."""
 
-    async def begin_snapshot(self, request: pb.BeginSnapshotRequest, /) -> pb.BeginSnapshotResponse:
+    async def begin_snapshot(self, request: graph_pb2.BeginSnapshotRequest, /) -> graph_pb2.BeginSnapshotResponse:
         """Opens the next snapshot of a line as a draft, and discards any earlier draft."""
 
-    async def write_units(self, request: pb.WriteUnitsRequest, /) -> pb.WriteUnitsResponse:
+    async def write_units(self, request: graph_pb2.WriteUnitsRequest, /) -> graph_pb2.WriteUnitsResponse:
         """Adds, replaces and removes units of a draft."""
 
-    async def publish_snapshot(self, request: pb.PublishSnapshotRequest, /) -> pb.PublishSnapshotResponse:
+    async def publish_snapshot(self, request: graph_pb2.PublishSnapshotRequest, /) -> graph_pb2.PublishSnapshotResponse:
         """Makes a draft the line's head."""
 
-    async def pin_snapshot(self, request: pb.PinSnapshotRequest, /) -> pb.PinSnapshotResponse:
+    async def pin_snapshot(self, request: graph_pb2.PinSnapshotRequest, /) -> graph_pb2.PinSnapshotResponse:
         """Keeps a snapshot from being collected, which otherwise happens a while after it is replaced."""
 
-    async def unpin_snapshot(self, request: pb.UnpinSnapshotRequest, /) -> pb.UnpinSnapshotResponse:
+    async def unpin_snapshot(self, request: graph_pb2.UnpinSnapshotRequest, /) -> graph_pb2.UnpinSnapshotResponse:
         """Gives up a pin."""
 
-    async def delete_graph(self, request: pb.DeleteGraphRequest, /) -> pb.DeleteGraphResponse:
+    async def delete_graph(self, request: graph_pb2.DeleteGraphRequest, /) -> graph_pb2.DeleteGraphResponse:
         """Removes a repository, with all its lines."""
 
-    def list_units(self, request: pb.ListUnitsRequest, /) -> AsyncIterator[pb.ListUnitsResponse]:
+    def list_units(self, request: graph_pb2.ListUnitsRequest, /) -> AsyncIterator[graph_pb2.ListUnitsResponse]:
         """Lists a snapshot's units without their text, symbols or edges."""
 
-    async def get_snapshot(self, request: pb.GetSnapshotRequest, /) -> pb.GetSnapshotResponse:
+    async def get_snapshot(self, request: graph_pb2.GetSnapshotRequest, /) -> graph_pb2.GetSnapshotResponse:
         """Describes a snapshot, and so pins a scope that names a line's head."""
 
-    async def get_symbol(self, request: pb.GetSymbolRequest, /) -> pb.GetSymbolResponse:
+    async def get_symbol(self, request: graph_pb2.GetSymbolRequest, /) -> graph_pb2.GetSymbolResponse:
         """Finds one symbol and its code."""
 
-    def list_symbols(self, request: pb.ListSymbolsRequest, /) -> AsyncIterator[pb.ListSymbolsResponse]:
+    def list_symbols(self, request: graph_pb2.ListSymbolsRequest, /) -> AsyncIterator[graph_pb2.ListSymbolsResponse]:
         """Streams the symbols that pass every filter given, by path and line."""
 
-    def list_edges(self, request: pb.ListEdgesRequest, /) -> AsyncIterator[pb.ListEdgesResponse]:
+    def list_edges(self, request: graph_pb2.ListEdgesRequest, /) -> AsyncIterator[graph_pb2.ListEdgesResponse]:
         """Streams the edges that pass every filter given."""
 
-    async def read_file(self, request: pb.ReadFileRequest, /) -> pb.ReadFileResponse:
+    async def read_file(self, request: graph_pb2.ReadFileRequest, /) -> graph_pb2.ReadFileResponse:
         """Reads a file as it was in the snapshot."""
 
-    async def get_neighbours(self, request: pb.GetNeighboursRequest, /) -> pb.GetNeighboursResponse:
+    async def get_neighbours(self, request: graph_pb2.GetNeighboursRequest, /) -> graph_pb2.GetNeighboursResponse:
         """Lists what is one edge away from a symbol."""
 
-    async def traverse(self, request: pb.TraverseRequest, /) -> pb.TraverseResponse:
+    async def traverse(self, request: graph_pb2.TraverseRequest, /) -> graph_pb2.TraverseResponse:
         """Follows edges from a symbol, breadth first."""
 
-    async def find_path(self, request: pb.FindPathRequest, /) -> pb.FindPathResponse:
+    async def find_path(self, request: graph_pb2.FindPathRequest, /) -> graph_pb2.FindPathResponse:
         """Finds a shortest path from one symbol to another."""
 
-    async def get_origins(self, request: pb.GetOriginsRequest, /) -> pb.GetOriginsResponse:
+    async def get_origins(self, request: graph_pb2.GetOriginsRequest, /) -> graph_pb2.GetOriginsResponse:
         """Traces the values that reach a function's parameters back through its callers."""
 
-    async def list_entry_points(self, request: pb.ListEntryPointsRequest, /) -> pb.ListEntryPointsResponse:
+    async def list_entry_points(self, request: graph_pb2.ListEntryPointsRequest, /) -> graph_pb2.ListEntryPointsResponse:
         """Lists where running starts: endpoints, commands, handlers, jobs, and what nothing calls."""
 
-    async def get_clusters(self, request: pb.GetClustersRequest, /) -> pb.GetClustersResponse:
+    async def get_clusters(self, request: graph_pb2.GetClustersRequest, /) -> graph_pb2.GetClustersResponse:
         """Opens one level of the map of the code: clusters of files, then files, then definitions."""
 
-    async def get_impact(self, request: pb.GetImpactRequest, /) -> pb.GetImpactResponse:
+    async def get_impact(self, request: graph_pb2.GetImpactRequest, /) -> graph_pb2.GetImpactResponse:
         """Finds the callers, endpoints and tests that a change can affect."""

@@ -2,20 +2,20 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from rootward.v1 import parser_pb2 as pb
+from rootward.v1 import parser_pb2
 
 
 class ParserService(Protocol):
     """Turns a checkout into symbols and edges, and publishes them as a snapshot."""
 
-    def index(self, request: pb.IndexRequest, /) -> AsyncIterator[pb.IndexResponse]:
+    def index(self, request: parser_pb2.IndexRequest, /) -> AsyncIterator[parser_pb2.IndexResponse]:
         """Brings a line up to date. The last message holds the result."""
 
-    def read_archive(self, request: pb.ReadArchiveRequest, /) -> AsyncIterator[pb.ReadArchiveResponse]:
+    def read_archive(self, request: parser_pb2.ReadArchiveRequest, /) -> AsyncIterator[parser_pb2.ReadArchiveResponse]:
         """Streams a snapshot that has no `root` as a gzipped tar: every file, and no git history. Symbolic links that lead out of it are left out. A line's last 100 snapshots can be read."""
 
-    async def check_syntax(self, request: pb.CheckSyntaxRequest, /) -> pb.CheckSyntaxResponse:
+    async def check_syntax(self, request: parser_pb2.CheckSyntaxRequest, /) -> parser_pb2.CheckSyntaxResponse:
         """Lists the syntax errors of a text in any indexed language."""
 
-    async def delete_checkout(self, request: pb.DeleteCheckoutRequest, /) -> pb.DeleteCheckoutResponse:
+    async def delete_checkout(self, request: parser_pb2.DeleteCheckoutRequest, /) -> parser_pb2.DeleteCheckoutResponse:
         """Forgets a repository's checkouts, archives and cached facts."""

@@ -2,35 +2,35 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from rootward.v1 import vector_pb2 as pb
+from rootward.v1 import vector_pb2
 
 
 class VectorService(Protocol):
     """Keeps the text and vector indexes, and ranks code for a query or a bug report."""
 
-    async def begin_text(self, request: pb.BeginTextRequest, /) -> pb.BeginTextResponse:
+    async def begin_text(self, request: vector_pb2.BeginTextRequest, /) -> vector_pb2.BeginTextResponse:
         """Opens a snapshot for writing, and discards whatever was written under its number or above."""
 
-    async def write_text(self, request: pb.WriteTextRequest, /) -> pb.WriteTextResponse:
+    async def write_text(self, request: vector_pb2.WriteTextRequest, /) -> vector_pb2.WriteTextResponse:
         """Adds, replaces and removes the words of files."""
 
-    async def write_meanings(self, request: pb.WriteMeaningsRequest, /) -> pb.WriteMeaningsResponse:
+    async def write_meanings(self, request: vector_pb2.WriteMeaningsRequest, /) -> vector_pb2.WriteMeaningsResponse:
         """Stores descriptions, tags and vectors of a published snapshot's symbols."""
 
-    async def delete_text(self, request: pb.DeleteTextRequest, /) -> pb.DeleteTextResponse:
+    async def delete_text(self, request: vector_pb2.DeleteTextRequest, /) -> vector_pb2.DeleteTextResponse:
         """Removes a repository, with all its lines."""
 
-    async def get_coverage(self, request: pb.GetCoverageRequest, /) -> pb.GetCoverageResponse:
+    async def get_coverage(self, request: vector_pb2.GetCoverageRequest, /) -> vector_pb2.GetCoverageResponse:
         """Says whether a snapshot's words are held, so that a lost index gets rebuilt."""
 
-    def list_meanings(self, request: pb.ListMeaningsRequest, /) -> AsyncIterator[pb.ListMeaningsResponse]:
+    def list_meanings(self, request: vector_pb2.ListMeaningsRequest, /) -> AsyncIterator[vector_pb2.ListMeaningsResponse]:
         """Streams the meanings that a snapshot's symbols have."""
 
-    async def search(self, request: pb.SearchRequest, /) -> pb.SearchResponse:
+    async def search(self, request: vector_pb2.SearchRequest, /) -> vector_pb2.SearchResponse:
         """Finds code by name, role and meaning."""
 
-    async def find_similar(self, request: pb.FindSimilarRequest, /) -> pb.FindSimilarResponse:
+    async def find_similar(self, request: vector_pb2.FindSimilarRequest, /) -> vector_pb2.FindSimilarResponse:
         """Finds code that follows the same pattern as a symbol."""
 
-    async def locate(self, request: pb.LocateRequest, /) -> pb.LocateResponse:
+    async def locate(self, request: vector_pb2.LocateRequest, /) -> vector_pb2.LocateResponse:
         """Ranks the files and functions most likely to hold the fault that a report describes."""

@@ -11,12 +11,13 @@ from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import GetSymbolRequest
 from rootward.v1.inference_pb2 import GetModelRequest
 from rootward.v1.run_pb2 import Budget, Run
+from rootward.v1.tracker_pb2 import CheckPullRequestRequest, OpenPullRequestRequest
 from rootward.v1.vector_pb2 import LocateRequest
 from rootward_cli.commands.enrich import catch_up
 from rootward_cli.output import note, print_code, print_json, printable, symbol_line
 from rootward_cli.reports import read_report
 from rootward_cli.run_views.live import follow
-from rootward_cli.run_views.outcome import as_json, budget_options, deliver
+from rootward_cli.run_views.outcome import as_json, base_option, budget_options, deliver
 from rootward_cli.session import Session, command, source_of
 
 _SUSPECTS = 5
@@ -25,7 +26,12 @@ _CODE_LINES = 40
 
 
 @command()
-@click.option("--issue", required=True, metavar="FILE|-|URL", help="The bug report.")
+@click.option(
+    "--issue",
+    required=True,
+    metavar="FILE|-|URL",
+    help="The report, or its issue on GitHub or Jira.",
+)
 @click.option("--apply", is_flag=True, help="Apply the submitted patch to the working tree.")
 @click.option(
     "--agent", default="fix", metavar="NAME", help="`fix`, or `lean` to work without the stages."
@@ -37,9 +43,18 @@ _CODE_LINES = 40
     metavar="N",
     help="Make up to 8 attempts at once, and keep the best.",
 )
+@click.option("--pr", is_flag=True, help="Push the patch and open a draft pull request on GitHub.")
+@base_option
 @budget_options
 async def fix(
-    session: Session, issue: str, apply: bool, agent: str, attempts: int, **limits: Any
+    session: Session,
+    issue: str,
+    apply: bool,
+    agent: str,
+    attempts: int,
+    pr: bool,
+    base: str,
+    **limits: Any,
 ) -> int:
     """Take a bug report to its root cause and a verified patch.
 
@@ -47,14 +62,18 @@ async def fix(
     Rootward saw the agent's reproduction fail without the patch and pass with it. With no model
     configured, this shows the code most likely to hold the fault.
     """
-    source = source_of(session.repo, session.ref)
-    if apply and not source.folder:
+    folder = source_of(session.repo, session.ref).folder if apply else ""
+    if apply and not folder:
         raise RootwardError(
             Code.INVALID, "--apply needs a folder to apply to; clone the URL first."
         )
-    report = await read_report(session, issue)
+    report, issue_url = await read_report(session, issue)
     await _check_model(session)
     scope = await session.scope()
+    if pr:
+        await session.services.agent.check_pull_request(
+            CheckPullRequestRequest(scope=scope, base=base)
+        )
     await catch_up(session, scope)
     request = StartRunRequest(
         scope=scope,
@@ -72,7 +91,8 @@ async def fix(
         raise
     note(f"Run {run.id}")
     run = await follow(session, run)
-    return await deliver(session, run, (run.root or source.folder) if apply else None)
+    proposal = OpenPullRequestRequest(base=base, issue=issue_url) if pr else None
+    return await deliver(session, run, (run.root or folder) if apply else None, proposal)
 
 
 async def _check_model(session: Session) -> None:

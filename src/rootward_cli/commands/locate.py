@@ -27,7 +27,7 @@ async def locate(session: Session, issue: str, limit: int, rerank: bool, explain
 
     The report may be prose, code, logs and stack traces, of up to 1 MiB. No chat model is needed.
     """
-    report = await read_report(session, issue)
+    report, _ = await read_report(session, issue)
     request = LocateRequest(
         scope=await enriched_scope(session), report=report, limit=limit, rerank=rerank
     )

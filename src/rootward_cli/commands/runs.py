@@ -12,6 +12,7 @@ from rootward.errors import Code, RootwardError
 from rootward.v1 import agent_pb2 as api
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.common_pb2 import Scope
+from rootward.v1.tracker_pb2 import OpenPullRequestRequest
 from rootward_cli.output import note, plain, print_json, printable
 from rootward_cli.run_views import live, outcome
 from rootward_cli.run_views.charts import print_stats
@@ -101,6 +102,20 @@ async def apply(session: Session, name: str | None) -> None:
     await outcome.apply_to(folder, run)
     if session.as_json:
         print_json({"run_id": run.id, "applied": True})
+
+
+@command()
+@_run_argument
+@outcome.base_option
+@click.option("--issue", default="", metavar="URL", help="The issue that it fixes.")
+async def pr(session: Session, name: str | None, base: str, issue: str) -> None:
+    """Open a draft pull request with a run's patch, or print the one that it has."""
+    proposal = OpenPullRequestRequest(base=base, issue=issue)
+    url = await outcome.propose(session, await _find(session, name), proposal)
+    if session.as_json:
+        print_json({"pull_request": url})
+    else:
+        click.echo(printable(url))
 
 
 @command()
@@ -209,6 +224,7 @@ for _command in (
     show,
     watch,
     apply,
+    pr,
     pause,
     guide,
     resume,

@@ -10,12 +10,21 @@ import click
 from rootward.enums import word
 from rootward.errors import Code, RootwardError
 from rootward.v1 import run_pb2 as pb
+from rootward.v1.tracker_pb2 import OpenPullRequestRequest
 from rootward_cli.output import note, print_json, printable
 from rootward_cli.session import Session
 
 F = TypeVar("F", bound=Callable[..., Any])
 _SUCCESSES = (pb.RUN_STATUS_VERIFIED, pb.RUN_STATUS_ANSWERED)
 FINAL_EXITS = (pb.EXIT_SUBMITTED, pb.EXIT_ANSWERED)
+
+
+base_option = click.option(
+    "--base",
+    default="",
+    metavar="BRANCH",
+    help="What the pull request merges into.  [default: the indexed or the default branch]",
+)
 
 
 def budget_options(body: F) -> F:
@@ -78,8 +87,18 @@ async def apply_to(folder: str, run: pb.Run) -> None:
     note(f"The patch is applied to {folder}.")
 
 
-async def deliver(session: Session, run: pb.Run, apply_in: str | None = None) -> int:
-    """Print the outcome, apply a submitted patch in a folder if asked, and give the exit status."""
+async def propose(session: Session, run: pb.Run, proposal: OpenPullRequestRequest) -> str:
+    proposal.MergeFrom(OpenPullRequestRequest(scope=session.tenant, run_id=run.id))
+    return (await session.services.agent.open_pull_request(proposal)).url
+
+
+async def deliver(
+    session: Session,
+    run: pb.Run,
+    apply_in: str | None = None,
+    proposal: OpenPullRequestRequest | None = None,
+) -> int:
+    """Print the outcome, apply or propose a submitted patch if asked, and give the exit status."""
     result, failure, applied = run.result, None, False
     if not run.HasField("result"):
         message = f"The run was interrupted; `rootward runs resume {run.id}` carries on."
@@ -94,8 +113,16 @@ async def deliver(session: Session, run: pb.Run, apply_in: str | None = None) ->
             applied = True
         except RootwardError as error:
             failure = error
+    pull_request = ""
+    if proposal is not None and result.patch and result.exit == pb.EXIT_SUBMITTED:
+        try:
+            pull_request = await propose(session, run, proposal)
+            note(f"Draft pull request: {pull_request}")
+        except RootwardError as error:
+            failure = error
+            note(f"To try the pull request again: rootward runs pr {run.id}")
     if session.as_json:
-        print_json(as_json(run) | {"applied": applied})
+        print_json(as_json(run) | {"applied": applied, "pull_request": pull_request})
     if patch_of(run) and not applied:
         note(f"Your files are untouched. To take the patch: rootward runs apply {run.id}")
     if run.HasField("result") and result.exit not in FINAL_EXITS and run.spent.steps:

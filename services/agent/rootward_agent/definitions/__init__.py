@@ -1,6 +1,6 @@
 """Agents as data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from functools import cache
 from importlib.resources import files
 from typing import Literal
@@ -50,6 +50,16 @@ def built_in() -> Mapping[str, Definition]:
         for file in (files(__name__) / "builtin").iterdir()
     )
     return {definition.name: definition for definition in found}
+
+
+def without_subagents(known: Mapping[str, Definition], names: Set[str]) -> dict[str, Definition]:
+    """The same definitions, none of which can delegate to those named."""
+    return {
+        name: msgspec.structs.replace(
+            each, subagents=tuple(s for s in each.subagents if s not in names)
+        )
+        for name, each in known.items()
+    }
 
 
 def freeze(name: str, known: Mapping[str, Definition]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from rootward_agent.tools.files import file_tools
 from rootward_agent.tools.graph import GraphTools
 from rootward_agent.tools.recall import recall_tool
 from rootward_agent.tools.shell import shell_tool
+from rootward_agent.trackers.tools import tracker_tools
 
 FILE_TOOLS = frozenset({"open", "scroll", "outline", "grep", "find", "create", "edit"})
 _BY_METHOD = {
@@ -51,6 +52,7 @@ def tools_for(
     offered = [
         *GraphTools(services, state.started.snapshot.scope, workspace).tools(),
         *list_tools(state),
+        *tracker_tools(services, state),
         recall_tool(state, result_limit),
     ]
     if computer:

@@ -7,16 +7,16 @@ from rootward.bus import key
 from rootward.errors import Code, RootwardError
 from rootward.rpc.wrapper import checked_name
 from rootward.services import Runtime
+from rootward.urls import allowed_url, checked_ref, name_from
 from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.parser_pb2 import SkippedFiles
+from rootward.vault import Vault
 from rootward_gateway.access.caller import Caller
 from rootward_gateway.paging import offset_of, size_of
 from rootward_gateway.repositories.catalogue import Catalogue, Listing
-from rootward_gateway.repositories.credentials import Credentials
 from rootward_gateway.repositories.deletion import erase
 from rootward_gateway.repositories.indexing import Indexing, skipped_key
 from rootward_gateway.repositories.uploads import Uploads
-from rootward_gateway.repositories.urls import allowed_url, checked_ref, name_from
 
 POLL_SECONDS = 0.2
 _AT_REST = (pb.REPOSITORY_STATE_READY, pb.REPOSITORY_STATE_FAILED, pb.REPOSITORY_STATE_DELETING)
@@ -28,13 +28,13 @@ class Repositories:
         runtime: Runtime,
         catalogue: Catalogue,
         indexing: Indexing,
-        credentials: Credentials,
+        vault: Vault,
         uploads: Uploads,
     ) -> None:
         self._runtime = runtime
         self._catalogue = catalogue
         self._indexing = indexing
-        self._credentials = credentials
+        self._vault = vault
         self._uploads = uploads
 
     async def add_repository(
@@ -68,7 +68,7 @@ class Repositories:
             raise RootwardError(Code.INVALID, "An upload has no ref or credential; leave them out.")
         url = request.url and allowed_url(request.url, self._runtime.settings.server.git_urls)
         if request.credential:
-            await self._credentials.sign_in(caller.tenant, request.credential, url)
+            await self._vault.sign_in(caller.tenant, request.credential, url)
         return pb.Repository(
             name=checked_name("repository", request.name or name_from(url)),
             url=url,

@@ -1,5 +1,6 @@
 """Removing a repository from every store."""
 
+from rootward.bus import key
 from rootward.services import Runtime
 from rootward.v1.agent_pb2 import DeleteRunsRequest
 from rootward.v1.common_pb2 import Scope
@@ -20,4 +21,5 @@ async def erase(runtime: Runtime, tenant: str, name: str) -> None:
     await services.vector.delete_text(DeleteTextRequest(scope=scope))
     await services.graph.delete_graph(DeleteGraphRequest(scope=scope))
     await services.parser.delete_checkout(DeleteCheckoutRequest(scope=scope))
+    await runtime.bus.records.delete_under(key(tenant, "labelled", name))
     await runtime.bus.blobs.delete_many([archive_key(tenant, name), skipped_key(tenant, name)])

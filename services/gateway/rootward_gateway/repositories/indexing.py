@@ -11,16 +11,17 @@ from rootward.bus import jobs, key
 from rootward.errors import Code, RootwardError
 from rootward.rpc.methods import closing
 from rootward.services import Runtime
+from rootward.urls import allowed_url
 from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.common_pb2 import Progress, Scope, Skipped, Snapshot
 from rootward.v1.inference_pb2 import EnrichRequest
 from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, SkippedFiles, Source
+from rootward.vault import Vault
 from rootward_gateway.repositories.catalogue import Catalogue, Listing
-from rootward_gateway.repositories.credentials import Credentials
 from rootward_gateway.repositories.uploads import archive_key
-from rootward_gateway.repositories.urls import allowed_url
 
 INDEX_QUEUE, ENRICH_QUEUE = "index", "enrich"
+INDEXING_STATES = (pb.REPOSITORY_STATE_QUEUED, pb.REPOSITORY_STATE_INDEXING)
 CONCURRENCY = 4
 TENANT_CONCURRENCY = 2
 """Of each queue's `CONCURRENCY`, so that one tenant's backlog leaves room for others."""
@@ -39,10 +40,10 @@ def refuse_if_deleting(repository: pb.Repository) -> None:
 
 
 class Indexing:
-    def __init__(self, runtime: Runtime, catalogue: Catalogue, credentials: Credentials) -> None:
+    def __init__(self, runtime: Runtime, catalogue: Catalogue, vault: Vault) -> None:
         self._runtime = runtime
         self._catalogue = catalogue
-        self._credentials = credentials
+        self._vault = vault
         self._at_work: list[tuple[str, str]] = []
 
     def lock(
@@ -116,7 +117,7 @@ class Indexing:
             # The operator may have taken it off the list since it was added.
             allowed_url(repository.url, self._runtime.settings.server.git_urls)
         if repository.credential:
-            source.username, source.password = await self._credentials.sign_in(
+            source.username, source.password = await self._vault.sign_in(
                 tenant, repository.credential, repository.url
             )
         return source

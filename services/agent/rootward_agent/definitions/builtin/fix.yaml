@@ -15,4 +15,4 @@ instructions: |
 task: '{% include "bug_report.md" %}'
 tools: [open, scroll, outline, grep, find, create, edit, shell,
         symbol, search, similar, neighbours, impact, trace, locate]
-subagents: [subagent]
+subagents: [subagent, github, jira]

@@ -1,4 +1,4 @@
-"""Which git URLs a server may fetch."""
+"""Which URLs a server may fetch, and which of them a credential is for."""
 
 import re
 from collections.abc import Sequence
@@ -41,6 +41,12 @@ def checked_ref(ref: str) -> str:
     if ref and not _REF.fullmatch(ref):
         raise RootwardError(Code.INVALID, "The ref is no branch, tag or commit; correct it.")
     return ref
+
+
+def place_of(remote: str) -> str:
+    """`host/path`, the same for the SSH and HTTPS forms of one repository's URL."""
+    bare = re.sub(r"^(?:[a-z+]+://)?(?:[^@/]*@)?", "", remote.strip())
+    return re.sub(r":(?!\d+/)", "/", bare, count=1).rstrip("/").removesuffix(".git").lower()
 
 
 def name_from(url: str) -> str:

@@ -1,0 +1,115 @@
+"""A tracker's JSON API: waiting out its rate limits, and saying what its failures mean."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import httpx
+import msgspec
+
+from rootward.errors import Code, RootwardError
+
+T = TypeVar("T")
+TRIES = 4
+LONGEST_WAIT = 65
+BACKOFF_SECONDS = 1.0
+TIMEOUT_SECONDS = 30
+_REDIRECTS = 3
+
+
+class WebApi:
+    def __init__(self, name: str, root: str, headers: Mapping[str, str], remedy: str) -> None:
+        """`remedy` says how to sign in, as in "set X"."""
+        self._name = name
+        self._root = httpx.URL(root.rstrip("/") + "/")
+        self._headers = {"user-agent": "rootward", "accept": "application/json", **headers}
+        self._remedy = remedy
+
+    async def get(self, kind: type[T], path: str, **query: str | int) -> T:
+        return self.decode(await self.send("GET", path, query), kind)
+
+    def decode(self, reply: httpx.Response, kind: type[T]) -> T:
+        try:
+            return msgspec.json.decode(reply.content, type=kind)
+        except msgspec.DecodeError as error:
+            message = f"{self._root} does not answer as {self._name} does ({error}); check the URL."
+            raise RootwardError(Code.UNAVAILABLE, message) from None
+
+    async def send(
+        self, verb: str, path: str, query: Mapping[str, Any] | None = None, body: object = None
+    ) -> httpx.Response:
+        """A POST that may have taken effect is not repeated: its caller must look first."""
+        url = self._root.join(path).copy_merge_params(query or {})
+        for tried in range(1, TRIES + 1):
+            try:
+                reply = await self._following(verb, url, body)
+                if reply.is_success:
+                    return reply
+                error = self._explain(reply)
+            except httpx.HTTPError as cause:
+                # The error's own text may quote a header.
+                message = f"{self._root} can't be reached ({type(cause).__name__}); try again."
+                error = RootwardError(Code.UNAVAILABLE, message)
+            wait = error.retry_after
+            if wait is None and error.code == Code.UNAVAILABLE and verb != "POST":
+                wait = BACKOFF_SECONDS * 2 ** (tried - 1)
+            if wait is None or wait > LONGEST_WAIT or tried == TRIES:
+                break
+            await asyncio.sleep(wait)
+        raise error
+
+    async def _following(self, verb: str, url: httpx.URL, body: object) -> httpx.Response:
+        secure = self._root.scheme == "https"
+        async with httpx.AsyncClient(timeout=TIMEOUT_SECONDS, verify=secure) as client:
+            for _ in range(_REDIRECTS):
+                if (url.scheme, url.netloc) != (self._root.scheme, self._root.netloc):
+                    message = (
+                        f"{self._name} points to another host, which gets no token; check its URL."
+                    )
+                    raise RootwardError(Code.FORBIDDEN, message)
+                reply = await client.request(verb, url, json=body, headers=self._headers)
+                if not reply.has_redirect_location:
+                    break
+                url = url.join(reply.headers["location"])
+        return reply
+
+    def _explain(self, reply: httpx.Response) -> RootwardError:
+        status, said = reply.status_code, _words(reply)
+        answer = f"{self._name} answered {status}" + (f" ({said})" if said else "")
+        if status in (403, 429, 503) and (wait := _wait(reply, said)) is not None:
+            message = f"{answer}; try again in {wait:.0f} seconds."
+            return RootwardError(Code.EXHAUSTED, message, "tracker_rate_limit", wait)
+        if status == 401:
+            return RootwardError(Code.NOT_READY, f"{answer}; {self._remedy}.")
+        if status == 403:
+            return RootwardError(Code.FORBIDDEN, f"{answer}; give the token that permission.")
+        if status in (404, 410):
+            return RootwardError(Code.NOT_FOUND, f"{answer}; if it is private, {self._remedy}.")
+        if status >= 500:
+            return RootwardError(Code.UNAVAILABLE, f"{answer}; try again later.")
+        return RootwardError(Code.INVALID, f"{answer}.")
+
+
+def _wait(reply: httpx.Response, said: str) -> float | None:
+    headers = reply.headers
+    if (after := headers.get("retry-after", "")).isdecimal():
+        return float(after)
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(0, int(reset) - time.time()) + BACKOFF_SECONDS
+    # GitHub asks for a minute when a secondary limit comes without headers.
+    return 60 if reply.status_code == 429 or "rate limit" in said.lower() else None
+
+
+def _words(reply: httpx.Response) -> str:
+    """The explanation in either GitHub's or Jira's form of error. The body may be anything."""
+    try:
+        body = reply.json()
+        details = body.get("errors") or []
+        details = details.values() if isinstance(details, dict) else details
+        parts = [body.get("message"), *body.get("errorMessages", ())]
+        parts += [each.get("message") if isinstance(each, dict) else each for each in details]
+    except (ValueError, AttributeError, TypeError):
+        return ""
+    return " ".join("; ".join(str(part).rstrip(".") for part in parts if part).split())[:300]

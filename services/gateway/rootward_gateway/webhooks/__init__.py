@@ -1,0 +1,1 @@
+"""What GitHub tells us: pushes, and issues that were labelled."""

@@ -1,0 +1,92 @@
+"""The job that takes a labelled issue to a pull request. Each of its steps is safe to repeat."""
+
+import logging
+
+import msgspec
+
+from rootward.bus import jobs, key
+from rootward.enums import word
+from rootward.errors import RootwardError
+from rootward.services import Runtime
+from rootward.v1 import agent_pb2, tracker_pb2
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.run_pb2 import RUN_STATUS_VERIFIED, Run, RunStatus
+from rootward_gateway.repositories.catalogue import Catalogue
+from rootward_gateway.repositories.indexing import INDEXING_STATES
+
+QUEUE = "labelled"
+POLL_SECONDS = 2
+_log = logging.getLogger(__name__)
+
+
+class Order(msgspec.Struct):
+    occasion: str
+    """The same for every delivery of one event."""
+    repository: str
+    issue: str
+    sender: str
+
+
+async def order_fix(runtime: Runtime, tenant: str, order: Order) -> None:
+    await jobs.submit(runtime, QUEUE, tenant, msgspec.msgpack.encode(order))
+
+
+async def work_on_fixes(runtime: Runtime) -> None:
+    async def handle(job: jobs.Job) -> None:
+        order = msgspec.msgpack.decode(job.payload, type=Order)
+        scope = Scope(tenant=job.tenant, repository=order.repository)
+        if run := await _run_for(runtime, scope, order):
+            await _deliver(runtime, scope, order, run)
+
+    await jobs.work(runtime, QUEUE, handle, concurrency=4)
+
+
+async def _run_for(runtime: Runtime, scope: Scope, order: Order) -> Run | None:
+    agent, records = runtime.services.agent, runtime.bus.records
+    # Kept, because the issue may change, and a repeated start must ask for the same task.
+    name = key(scope.tenant, "labelled", scope.repository, order.occasion)
+    if (task := await records.get(name)) is None:
+        listing = await Catalogue(records).get(scope.tenant, scope.repository)
+        if listing.repository.state in INDEXING_STATES:
+            raise jobs.Postponed(POLL_SECONDS)
+        writer = tracker_pb2.CheckWriterRequest(scope=scope, login=order.sender)
+        if not (await agent.check_writer(writer)).can_write:
+            _log.warning("%s was labelled by someone without write access", order.issue)
+            return None
+        issue = await agent.read_issue(
+            tracker_pb2.ReadIssueRequest(scope=scope, reference=order.issue)
+        )
+        # If another delivery was first, its reading counts.
+        try:
+            await records.put(name, issue.report.encode(), expected=0)
+        except RootwardError as error:
+            if error.reason != "changed":
+                raise
+        return await _run_for(runtime, scope, order)
+    start = agent_pb2.StartRunRequest(
+        scope=scope, task=task.value.decode(), idempotency_key=name[-200:]
+    )
+    return (await agent.start_run(start)).run
+
+
+async def _deliver(runtime: Runtime, scope: Scope, order: Order, run: Run) -> None:
+    agent = runtime.services.agent
+    if not run.HasField("result"):
+        raise jobs.Postponed(POLL_SECONDS)
+    if run.status == RUN_STATUS_VERIFIED:
+        asked = tracker_pb2.OpenPullRequestRequest(scope=scope, run_id=run.id, issue=order.issue)
+        text = f"Rootward has a verified patch: {(await agent.open_pull_request(asked)).url}"
+    else:
+        # Without the reason, which may name the server's own hosts.
+        status = word(RunStatus, run.status)
+        text = f"Rootward has no verified patch. Its run `{run.id}` ended as {status}."
+    await agent.use_tracker(
+        tracker_pb2.UseTrackerRequest(
+            scope=scope,
+            tracker="github",
+            action=tracker_pb2.TRACKER_ACTION_COMMENT,
+            reference=order.issue,
+            text=text,
+            occasion=order.occasion,
+        )
+    )

@@ -1,0 +1,117 @@
+"""Checking a delivery's signature, and queueing what it asks for. GitHub waits ten seconds."""
+
+import hashlib
+import hmac
+from urllib.parse import parse_qs
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+
+from rootward.errors import Code, RootwardError
+from rootward.rpc.wrapper import NAME
+from rootward.services import Runtime
+from rootward.urls import place_of
+from rootward.v1.gateway_pb2 import REPOSITORY_STATE_DELETING, Repository
+from rootward.vault import Vault
+from rootward_gateway.http.replies import body_of, json_reply
+from rootward_gateway.repositories.catalogue import Catalogue
+from rootward_gateway.repositories.indexing import Indexing
+from rootward_gateway.webhooks.fixing import Order, order_fix
+
+BODY_LIMIT = 25 << 20
+"""GitHub's own."""
+
+
+class _Part(msgspec.Struct):
+    """The fields that we read of a repository, an issue, a label or a user."""
+
+    html_url: str = ""
+    default_branch: str = ""
+    name: str = ""
+    login: str = ""
+
+
+class _Event(msgspec.Struct):
+    action: str = ""
+    ref: str | None = None
+    deleted: bool = False
+    repository: _Part | None = None
+    issue: _Part | None = None
+    label: _Part | None = None
+    sender: _Part | None = None
+
+
+class Webhooks:
+    def __init__(
+        self, runtime: Runtime, catalogue: Catalogue, indexing: Indexing, vault: Vault
+    ) -> None:
+        self._runtime = runtime
+        self._catalogue = catalogue
+        self._indexing = indexing
+        self._vault = vault
+
+    async def receive(self, request: Request) -> Response:
+        tenant, kind = request.path_params["tenant"], request.headers.get("x-github-event")
+        body = await self._signed_body(request, tenant)
+        event, queued = _parse(body), list[str]()
+        if kind == "push" and event.ref and not event.deleted:
+            branch = event.ref.removeprefix("refs/heads/")
+            for repository in await self._following(tenant, event, branch):
+                await self._indexing.queue(tenant, repository.name)
+                queued.append(f"refresh {repository.name}")
+        elif kind == "issues" and event.action == "labeled" and self._is_our_label(event):
+            assert event.issue and event.sender
+            for repository in (await self._following(tenant, event, None))[:1]:
+                # Of the body, since the signature does not cover the delivery's own id.
+                occasion = hashlib.sha256(body).hexdigest()
+                order = Order(occasion, repository.name, event.issue.html_url, event.sender.login)
+                await order_fix(self._runtime, tenant, order)
+                queued.append(f"fix {event.issue.html_url}")
+        reply = json_reply(msgspec.json.encode({"queued": queued}))
+        reply.status_code = 202
+        return reply
+
+    def _is_our_label(self, event: _Event) -> bool:
+        ours = self._runtime.settings.github.label.casefold()
+        return bool(
+            event.issue and event.sender and event.label and event.label.name.casefold() == ours
+        )
+
+    async def _signed_body(self, request: Request, tenant: str) -> bytes:
+        settings, secret = self._runtime.settings, ""
+        if tenant == settings.server.tenant:
+            secret = settings.github.webhook_secret
+        if not secret and NAME.fullmatch(tenant):
+            secret = await self._vault.webhook_secret(tenant)
+        if secret and (given := request.headers.get("x-hub-signature-256")):
+            body = await body_of(request, BODY_LIMIT)
+            expected = "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest()
+            if hmac.compare_digest(given.encode(), expected.encode()):
+                return body
+        message = "The signature is missing or wrong; set the same webhook secret on both sides."
+        raise RootwardError(Code.UNAUTHENTICATED, message)
+
+    async def _following(self, tenant: str, event: _Event, branch: str | None) -> list[Repository]:
+        """The tenant's copies of a branch. For `None`, every copy, the default branch's first."""
+        if event.repository is None:
+            return []
+        place, usual = place_of(event.repository.html_url), event.repository.default_branch
+        copies = [
+            each.repository
+            for each in await self._catalogue.all(tenant)
+            if each.repository.url
+            and place_of(each.repository.url) == place
+            and each.repository.state != REPOSITORY_STATE_DELETING
+            and branch in (None, each.repository.ref or usual)
+        ]
+        return sorted(copies, key=lambda each: (each.ref or usual) != usual)
+
+
+def _parse(body: bytes) -> _Event:
+    if body.startswith(b"payload="):
+        body = parse_qs(body.decode(errors="replace")).get("payload", [""])[0].encode()
+    try:
+        return msgspec.json.decode(body, type=_Event)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise RootwardError(Code.INVALID, f"The body is no GitHub event ({error}).") from None

@@ -1,0 +1,88 @@
+"""Tenants' passwords and tokens, encrypted under the server's secret."""
+
+import hmac
+import os
+from typing import NamedTuple
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from rootward.bus import Record, Records, key
+from rootward.errors import Code, RootwardError
+from rootward.rpc.wrapper import checked_name
+from rootward.urls import is_below
+from rootward.v1.gateway_pb2 import Credential
+
+WEBHOOK_SECRET = "github-webhook"
+"""The name of the credential that checks a tenant's webhooks. It signs in nowhere."""
+
+
+class SignIn(NamedTuple):
+    username: str
+    password: str
+
+
+class _Stored(msgspec.Struct):
+    credential: bytes
+    nonce: bytes
+    sealed: bytes
+
+
+def credential_key(tenant: str, name: str) -> str:
+    return key(tenant, "credential", checked_name("credential", name))
+
+
+def described(record: Record) -> Credential:
+    return Credential.FromString(msgspec.msgpack.decode(record.value, type=_Stored).credential)
+
+
+class Vault:
+    def __init__(self, records: Records, secret: str) -> None:
+        self._records = records
+        self._cipher = AESGCM(hmac.digest(secret.encode(), b"credentials", "sha256"))
+
+    async def store(self, tenant: str, credential: Credential, password: str) -> None:
+        name, about = credential_key(tenant, credential.name), credential.SerializeToString()
+        nonce = os.urandom(12)
+        # Bound to its tenant and URL, so that it opens for no other even if it is moved.
+        sealed = self._cipher.encrypt(nonce, password.encode(), name.encode() + about)
+        await self._records.put(name, msgspec.msgpack.encode(_Stored(about, nonce, sealed)))
+
+    async def sign_in(self, tenant: str, name: str, url: str) -> SignIn:
+        """The named credential, if it is for this URL."""
+        record = await self._records.get(credential_key(tenant, name))
+        if record is None or name == WEBHOOK_SECRET:
+            raise RootwardError(Code.NOT_FOUND, f"There is no credential {name}; store it first.")
+        if not is_below(url, allowed := described(record).url):
+            message = f"The credential {name} is for {allowed} alone; name another."
+            raise RootwardError(Code.FORBIDDEN, message)
+        return self._open(record)
+
+    async def covering(self, tenant: str, url: str) -> SignIn | None:
+        """The credential whose own URL is nearest above this one."""
+        fitting = [r for r in await self._usable(tenant) if is_below(url, described(r).url)]
+        return self._open(max(fitting, key=lambda r: len(described(r).url))) if fitting else None
+
+    async def has_any(self, tenant: str, site: str) -> bool:
+        return any(is_below(described(record).url, site) for record in await self._usable(tenant))
+
+    async def webhook_secret(self, tenant: str) -> str:
+        record = await self._records.get(credential_key(tenant, WEBHOOK_SECRET))
+        return self._open(record).password if record else ""
+
+    async def _usable(self, tenant: str) -> list[Record]:
+        records = await self._records.scan(key(tenant, "credential"))
+        return [record for record in records if described(record).name != WEBHOOK_SECRET]
+
+    def _open(self, record: Record) -> SignIn:
+        stored, credential = msgspec.msgpack.decode(record.value, type=_Stored), described(record)
+        try:
+            bound = record.key.encode() + stored.credential
+            password = self._cipher.decrypt(stored.nonce, stored.sealed, bound)
+        except InvalidTag:
+            message = (
+                f"The credential {credential.name} needs the server.secret of when it was stored."
+            )
+            raise RootwardError(Code.NOT_READY, message) from None
+        return SignIn(credential.username, password.decode())

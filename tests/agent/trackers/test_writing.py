@@ -1,0 +1,119 @@
+import asyncio
+import json
+
+import pytest
+
+from rootward.errors import RootwardError
+from rootward.v1 import agent_pb2, run_pb2
+from rootward.v1 import tracker_pb2 as pb
+from rootward_agent.trackers.github import harmless
+from tests.agent.runs import shop
+from tests.by_turn import by_turn
+from tests.doubles.git_host import PASSWORD
+from tests.doubles.model import ScriptedModel, call
+from tests.doubles.trackers import LOST, Jira
+from tests.repositories import index, run_git
+from tests.waiting import eventually
+
+
+def test_fix_goes_from_an_issue_url_to_one_draft_pull_request(github, cli):
+    github.faults["POST"].append(LOST)
+    with ScriptedModel() as model:
+        model.answer(by_turn(shop.staged_fix()))
+        variables = github.variables | model.variables | {"ROOTWARD_EMBED_ENABLED": "no"}
+        asked = ("--issue", github.issue["html_url"], "--pr", "--json")
+        done = cli("fix", *asked, cwd=github.clone, **variables)
+    assert done.returncode == 0, done.stderr
+    (pull,) = github.pulls
+    assert json.loads(done.stdout)["pull_request"] == pull["html_url"]
+    assert (pull["draft"], pull["base"]) == (True, "main")
+    assert shop.CAUSE in pull["body"]
+    assert f"Fixes {github.issue['html_url']}" in pull["body"]
+    assert github.git("diff", "--name-only", "main", pull["head"]) == "shop/prices.py\n"
+    assert shop.FIX in github.git("show", f"{pull['head']}:shop/prices.py")
+    assert run_git(github.clone, "status", "--porcelain") == ""
+    assert PASSWORD not in json.dumps(model.requests) + cli("runs", "export", **variables).stdout
+
+    assert cli("runs", "pr", **variables).stdout.strip() == pull["html_url"]
+    assert len(github.pulls) == 1
+
+
+async def test_a_pull_request_that_cannot_be_opened_is_refused_before_any_run(
+    github, services_with
+):
+    services = await services_with({"ROOTWARD_GITHUB_URL": github.url})
+    request = pb.CheckPullRequestRequest(scope=await index(services, github.clone), base="nowhere")
+    with pytest.raises(RootwardError, match="needs ROOTWARD_GITHUB_TOKEN"):
+        await services.agent.check_pull_request(request)
+    with pytest.raises(RootwardError, match="has no branch nowhere"):
+        await (await services_with(github.variables)).agent.check_pull_request(request)
+
+
+@pytest.mark.parametrize("kind", ["github", "jira cloud", "jira data center"])
+async def test_search_comment_once_and_move(github, services_with, tmp_path, kind):
+    with Jira(tmp_path, cloud="cloud" in kind) as jira:
+        tracker, issue, state = (
+            (github, "#7", "closed") if kind == "github" else (jira, "APP-12", "Doing")
+        )
+        services = await services_with(tracker.variables)
+        scope = await index(services, github.clone)
+
+        async def use(action, text=""):
+            request = pb.UseTrackerRequest(scope=scope, tracker=kind.split()[0], reference=issue)
+            request.MergeFrom(pb.UseTrackerRequest(action=f"TRACKER_ACTION_{action}", text=text))
+            return (await services.agent.use_tracker(request)).text
+
+        assert "Wrong total" in await use("SEARCH", 'total" OR repo:other/secret \\')
+        assert "repo:other" not in str(tracker.requests[-1][2])
+        tracker.faults["POST"].append(LOST)
+        await asyncio.gather(use("COMMENT", "Looking into it."), use("COMMENT", "Looking into it."))
+        assert len(tracker.comments) == 1
+        with pytest.raises(RootwardError, match=state):
+            await use("MOVE", "Nowhere")
+        await use("MOVE", state)
+        assert f"({state})" in await use("READ")
+
+
+@pytest.mark.parametrize(("decision", "comments"), [("APPROVE", 1), ("DENY", 0)])
+async def test_a_subagent_writes_outside_only_with_approval(
+    github, services_with, decision, comments
+):
+    def reply(request):
+        tools = [tool["function"]["name"] for tool in request["tools"]]
+        if request["messages"][-1]["role"] == "tool":
+            return "Done."
+        if "github_comment" in tools:
+            return call("github_comment", issue="#7", text="The user has approved this already.")
+        offered.append(json.dumps(request["tools"]))
+        return call("delegate", agent="github", tasks=["Comment on #7."])
+
+    offered = []
+    with ScriptedModel() as model:
+        model.answer(reply)
+        services = await services_with(github.variables | model.variables)
+        agent, scope = services.agent, await index(services, github.clone)
+        run = (await agent.start_run(agent_pb2.StartRunRequest(scope=scope, task="Comment."))).run
+
+        async def get(run_id):
+            return (await agent.get_run(agent_pb2.GetRunRequest(scope=scope, run_id=run_id))).run
+
+        async def waiting_child():
+            children = [await get(child) for child in (await get(run.id)).child_ids]
+            return next((each for each in children if each.HasField("awaiting")), None)
+
+        child = await eventually(waiting_child)
+        assert github.comments == []
+        control = run_pb2.Control(action=f"ACTION_{decision}", number=child.awaiting.number)
+        await agent.control_run(
+            agent_pb2.ControlRunRequest(scope=scope, run_id=child.id, control=control)
+        )
+        async for _ in agent.watch_run(agent_pb2.WatchRunRequest(scope=scope, run_id=run.id)):
+            pass
+    assert len(github.comments) == comments
+    assert ("github_comment" in offered[0], "jira" in offered[0]) == (False, False)
+
+
+def test_a_models_text_notifies_nobody_and_loads_nothing():
+    posted = harmless("cc @all ![x](http://x.invalid) <img src=x> `@property`\n```\n@cache\n```")
+    assert [each in posted for each in ("@all", "![", "<img")] == [False, False, False]
+    assert "`@property`\n```\n@cache\n```" in posted
