@@ -1,14 +1,13 @@
 """Syntax errors, cycles, extreme nesting and broken manifests cost only what they touch."""
 
 import random
-from pathlib import Path
 
 import pytest
 
 from rootward.v1.common_pb2 import EDGE_KIND_CALLS
+from tests.parser.languages.test_resolution import FIXTURES
 from tests.parser.resolution import check, link_tree, split_fixture
 
-FIXTURES = sorted((Path(__file__).parent / "fixtures").glob("*.txt"))
 DEEP = 10_000
 # A file in which `run` evaluates an expression, and then calls `last`.
 FRAMES = {
@@ -68,7 +67,7 @@ def test_source_with_pieces_cut_out_keeps_a_sound_graph(fixture):
     chance, whole = random.Random(fixture.stem), split_fixture(fixture.read_text())
 
     def damaged(text):
-        start = chance.randrange(len(text))
+        start = chance.randint(0, len(text))
         return text[:start] + text[start + chance.choice((1, 5, 40)) :]
 
     for _ in range(5):
