@@ -14,7 +14,7 @@ from tests.agent.computer.test_swebench import GOLD, PROJECT, instance, submissi
 from tests.doubles.model import call
 from tests.repositories import run_git, write_repository
 
-pytestmark = pytest.mark.stack
+pytestmark = [pytest.mark.stack, pytest.mark.timeout(1200)]
 PROGRAMS = "bash sh cat env timeout sleep seq yes wc ls mkdir mv ln grep sed true"
 HARNESS = Path(__file__).parents[2] / ".stack/sandboxes/venv/bin/python"
 CONDA = 'conda() { export CONDA_DEFAULT_ENV="$2"; }\n'

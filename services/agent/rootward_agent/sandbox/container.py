@@ -91,22 +91,31 @@ class Container:
     async def run(self, command: Command) -> Outcome:
         await asyncio.to_thread(make_mount_points, self.workspace, self._installed())
         name = f"rootward-{secrets.token_hex(8)}"
-        outcome = None
+        patient = command._replace(timeout=command.timeout + _PATIENCE)
+        client = asyncio.create_task(
+            run_process(self._arguments(name, command), patient, self.engine.environment)
+        )
         try:
-            outcome = await run_process(
-                self._arguments(name, command), command, self.engine.environment
-            )
+            _, late = await asyncio.wait([client], timeout=command.timeout)
         finally:
-            # Killing the engine's client leaves the container running.
-            if outcome is None or outcome.stopped:
-                await self.engine.ask("kill", name)
-                await self.engine.ask("rm", "--force", name)
+            await self._stop(name, client)
+        outcome = client.result()._replace(stopped="timeout") if late else client.result()
         if outcome.status in _ENGINE_FAILED and outcome.output.startswith(("Error:", "docker:")):
             raise self.engine.failure("run", outcome)
         return outcome
 
     async def close(self) -> None:
         """Nothing outlives a command."""
+
+    async def _stop(self, name: str, client: asyncio.Task[Outcome]) -> None:
+        # A client that is killed while it starts a container leaves processes that the engine
+        # does not know of. So the container is killed, once it is there, and the client follows.
+        while not client.done():
+            await self.engine.ask("kill", name)
+            await asyncio.wait([client], timeout=0.5)
+        if client.cancelled() or client.result().stopped:
+            await self.engine.ask("kill", name)
+            await self.engine.ask("rm", "--force", name)
 
     def _installed(self) -> dict[str, str]:
         """The user's packages. A virtual environment is of no use without its interpreter."""
