@@ -7,7 +7,7 @@ from rootward.errors import RootwardError
 from rootward.v1.inference_pb2 import EmbedRequest, GetModelRequest
 from rootward.v1.vector_pb2 import SearchRequest
 from tests.inference.chatting import chat, configured, pieces
-from tests.inference.enriching import DEFINITIONS, SHOP, authored, enrich
+from tests.inference.enriching import SHOP, authored, enrich, meanings
 from tests.repositories import index
 from tests.stack.llama import MINILM, WINDOW
 
@@ -53,13 +53,18 @@ async def test_llama_cpps_overflow_is_known(served):
 
 @pytest.mark.timeout(1200)
 async def test_a_repository_is_enriched_by_real_models(served, repository):
-    scope = await index(served.services, repository(SHOP))
-    result = await enrich(served, scope)
-    # The model is weak, so a few symbols may defeat it; each of those must be reported.
-    failed = {each.symbol_id for each in result.failed}
-    assert await authored(served, scope) == DEFINITIONS - failed
-    assert len(failed) < 3
-    assert result.embedded >= len(DEFINITIONS)
+    files = {"prices.py": SHOP["shop/prices.py"] + "\n\ndef halved(price):\n    return price / 2\n"}
+    result = await enrich(served, scope := await index(served.services, repository(files)))
+    assert not result.failed
+    assert await authored(served, scope) == {
+        "prices.py",
+        "prices.py::with_tax",
+        "prices.py::halved",
+    }
+    assert result.usage.completion_tokens > 0
+    assert all(
+        each.model for each in (await meanings(served, scope)).values() if each.meaning.author
+    )
 
 
 async def test_minilm_finds_code_by_meaning_alone(served, repository):

@@ -15,7 +15,7 @@ if [ ! -x "$target/bin/llama-server" ]; then
     micromamba create -y -q -p "$target" --override-channels -c conda-forge 'llama.cpp=*=cpu*'
 fi
 
-[ -f "$root/.stack/smollm2.gguf" ] || "$python" "$root/tests/stack/llama/convert.py" "$root/.stack/smollm2.gguf"
+[ -f "$root/.stack/smollm2-q8.gguf" ] || "$python" "$root/tests/stack/llama/convert.py" "$root/.stack/smollm2-q8.gguf"
 
 [ -f "$root/.stack/minilm/onnx/model_quantized.onnx" ] || "$root/.venv/bin/hf" download \
     Xenova/all-MiniLM-L6-v2 tokenizer.json onnx/model_quantized.onnx --local-dir "$root/.stack/minilm"

@@ -18,9 +18,10 @@ def llama_server(log):
     """The URL of llama.cpp serving SmolLM2, one request at a time."""
     port = free_port()
     command = [
-        *(STACK / "llama/bin/llama-server", "--model", STACK / "smollm2.gguf"),
+        *(STACK / "llama/bin/llama-server", "--model", STACK / "smollm2-q8.gguf"),
         *("--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--offline", "--no-webui"),
         *("--jinja", "--chat-template-file", Path(__file__).with_name("chat.jinja")),
+        *("--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"),
         # Threads that share busy cores spin, and are slower than one.
         *("--ctx-size", WINDOW, "--parallel", 1, "--threads", 1, "--seed", 1),
     ]

@@ -72,8 +72,10 @@ def convert(target):
     for name, tensor in weights():
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             tensor = interleaved(tensor, head_size)
-        stored = np.array(tensor, np.float16 if tensor.ndim > 1 else np.float32)
-        writer.add_tensor(names.get_name(name.removesuffix(".weight")) + ".weight", stored)
+        # conda-forge's build has no instructions for half floats, and runs eight bits far faster.
+        kind = gguf.GGMLQuantizationType["Q8_0" if tensor.ndim > 1 else "F32"]
+        known_as = names.get_name(name.removesuffix(".weight")) + ".weight"
+        writer.add_tensor(known_as, gguf.quantize(np.asarray(tensor), kind), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
