@@ -1,7 +1,8 @@
 import pytest
 
 from rootward.v1.verification_pb2 import Reproduction
-from rootward_agent.verification import check_failure, verify
+from rootward_agent.verification import affected_tests, check_failure, verify
+from tests.repositories import index
 
 CODE = "def total(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
 TESTS = """\
@@ -169,3 +170,20 @@ async def test_skipping_a_test_or_adding_a_failing_one_is_sent_back(shop):
 async def test_a_test_command_that_names_no_tests_is_judged_by_its_status(shop):
     d = await shop(test_command="python -S -c 'import shop; assert shop.total(1, 1) == 0'")
     assert (await d.verify(RUN, "wrong total")).new_failures == ["the test command"]
+
+
+async def test_a_slow_reproduction_is_waited_for_unless_a_hang_is_declared(shop):
+    computer = (await shop(timeout=0.05)).computer
+    slow = Reproduction(command="sleep 0.3; echo wrong; false", expected_failure="wrong")
+    hanging = Reproduction(command="sleep 600", expected_failure="timeout")
+    assert [await check_failure(computer, one) for one in (slow, hanging)] == ["", ""]
+
+
+async def test_a_method_without_known_callers_gets_the_tests_of_its_class(runtime, desk):
+    code = "class Cart:\n    def total(self):\n        return 1\n"
+    test = "from shop import Cart\n\ndef test_it(use):\n    use(Cart())\n"
+    d = await desk({"shop.py": code, "tests/test_use.py": test})
+    scope = await index(runtime.services, d.folder)
+    change(d, "shop.py", "1", "2")
+    tests = await affected_tests(runtime.services.graph, scope, await d.workspace.diff())
+    assert "tests/test_use.py::test_it" in [test.id for test in tests]

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from rootward.v1.verification_pb2 import Reproduction
 from rootward_agent.sandbox import Outcome
 from rootward_agent.verification import decoys
-from rootward_agent.verification.failure import mismatch, missing_addition, quoted
+from rootward_agent.verification.failure import HANG, mismatch, missing_addition, quoted
 from rootward_agent.verification.files import Role, is_test
 from rootward_agent.verification.trial import Mixture, Trial
 
@@ -75,7 +75,11 @@ class Proof:
             # Any other aside could be a part of the fix that the patch lacks.
             return is_test(path) or self._names(path)
 
-        return await self.trial.run(mixture, self.reproduction.command, asides=is_needed)
+        # The first run may have to compile the whole project. Only a hang is not waited for.
+        settings = self.trial.computer.settings.sandbox
+        hangs = self.reproduction.expected_failure.strip().lower() == HANG
+        timeout = settings.timeout if hangs else max(settings.timeout, settings.test_timeout)
+        return await self.trial.run(mixture, self.reproduction.command, timeout, is_needed)
 
     def _names(self, path: str) -> bool:
         return PurePosixPath(path).stem in self.reproduction.command

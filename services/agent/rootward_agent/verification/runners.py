@@ -66,6 +66,8 @@ class Runners:
             inside = [
                 PurePosixPath(p).relative_to("tests") for p in tests if p.startswith("tests/")
             ]
+            # Without a spatial database, one of these makes the runner give up on all the others.
+            inside = [path for path in inside if path.parts[0] != "gis_tests"] or inside
             if inside:
                 runner = 'PYTHONPATH="$PWD" python tests/runtests.py'
                 yield f"{runner} -v 2 --parallel 1 --noinput {_modules(inside)}"

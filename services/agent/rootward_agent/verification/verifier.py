@@ -24,6 +24,10 @@ async def affected_tests(graph: GraphService, scope: Scope, patch: str) -> list[
     if not patch:
         return []
     impact = await graph.get_impact(GetImpactRequest(scope=scope, diff=patch))
+    owners = sorted({symbol.parent for symbol in impact.changed if "::" in symbol.parent})
+    if owners and not impact.tests:
+        # A method that is only called on untyped values has no callers, but its class has users.
+        impact = await graph.get_impact(GetImpactRequest(scope=scope, symbols=owners))
     return [reached.symbol for reached in impact.tests]
 
 
