@@ -32,9 +32,11 @@ def arguments(description):
     return parser
 
 
-def read_cases(data, split):
+def read_cases(options, split):
+    """The split's cases whose release is at hand."""
+
     def rows(name):
-        return map(json.loads, (data / name).read_text().splitlines())
+        return map(json.loads, (options.data / name).read_text().splitlines())
 
     reports = {row["instance_id"]: row["problem_statement"] for row in rows("lite.jsonl")}
     cases = [
@@ -48,7 +50,9 @@ def read_cases(data, split):
         for row in rows("lite-releases.jsonl")
         if row["split"] == split
     ]
-    return sorted(cases, key=lambda case: (case.release, case.id))
+    present = [case for case in cases if (options.releases / case.release).is_dir()]
+    print(f"{len(present)} of the {len(cases)} reports of the {split} split have their release.")
+    return sorted(present, key=lambda case: (case.release, case.id))
 
 
 def runtime():

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import tomllib
 from importlib.resources import files
+from pathlib import Path
 
 from bench.locate.cases import arguments, prepared, read_cases, runtime
 from bench.locate.listwise import Lists
@@ -10,14 +12,12 @@ from bench.locate.scoring import Outcome, table
 from rootward_vector.assembly import assemble
 from rootward_vector.locate.features import file_candidates, symbol_candidates
 from rootward_vector.locate.gathering import gather
-from rootward_vector.locate.ranking import OPENED_FILES
+from rootward_vector.locate.ranking import OPENED_FILES, combine
 from rootward_vector.reports.clues import read_clues
-from rootward_vector.snapshot import path_of
 
-PENALTY = 0.5
-SIGNED = {"aside", "not_source", "not_function"}
+PENALTY = 5
 OF_VECTORS = ("meaning",)
-OF_GRAPH = ("callee", "caller", "tested", "base", "member")
+OF_GRAPH = ("callee", "caller", "base", "member", "import")
 WITHOUT = {"words": OF_GRAPH + OF_VECTORS, "graph": OF_VECTORS, "vectors": ()}
 
 
@@ -25,17 +25,16 @@ def values(signs):
     return {signal: float(sign.value) for signal, sign in signs.items()}
 
 
-def fit(lists, answers, without):
+def fit(lists, answers, kind, without):
     """The weights, and each list's scores under weights that never saw it."""
-    signals = sorted({s for each in lists for signs in each.values() for s in signs})
-    ranker = Lists(lists, answers, [s for s in signals if not s.endswith(without)])
-    weights = ranker.fit(range(len(lists)), PENALTY, SIGNED)
-    named = {s: round(float(w), 2) for s, w in zip(ranker.signals, weights, strict=True)}
-    return {s: w for s, w in named.items() if w}, ranker.held_out(PENALTY, SIGNED)
+    prior = tomllib.loads(Path(__file__).with_name("prior.toml").read_text())[kind]
+    ranker = Lists(lists, answers, {s: w for s, w in prior.items() if not s.endswith(without)})
+    weights = ranker.fit(range(len(lists)), PENALTY).round(2).tolist()
+    return dict(zip(ranker.signals, weights, strict=True)), ranker.held_out(PENALTY)
 
 
 async def main(options):
-    cases, gathered, file_lists = read_cases(options.data, "tune"), [], []
+    cases, gathered, file_lists = read_cases(options, "tune"), [], []
     fitted, outcomes = {}, {}
     async with runtime() as opened:
         vector = assemble(opened)
@@ -47,20 +46,19 @@ async def main(options):
             file_lists.append({path: values(signs) for path, signs in candidates.items()})
 
         for name, without in WITHOUT.items():
-            of_files, ranked_files = fit(file_lists, [[c.gold_file] for c in cases], without)
+            golds = [[case.gold_file] for case in cases]
+            of_files, file_scores = fit(file_lists, golds, "files", without)
             symbol_lists = []
-            for (index, evidence), scores in zip(gathered, ranked_files, strict=True):
-                best = max(scores.values())
+            for (index, evidence), scores in zip(gathered, file_scores, strict=True):
                 found = await symbol_candidates(index, evidence, list(scores)[:OPENED_FILES])
-                symbol_lists.append(
-                    {
-                        key: values(signs) | {"file": scores[path_of(key)] - best}
-                        for key, (_, signs) in found.items()
-                    }
-                )
-            of_symbols, ranked = fit(symbol_lists, [c.gold_functions for c in cases], without)
+                symbol_lists.append({key: values(signs) for key, (_, signs) in found.items()})
+            golds = [case.gold_functions for case in cases]
+            of_symbols, symbol_scores = fit(symbol_lists, golds, "symbols", without)
             fitted[name] = {"files": of_files, "symbols": of_symbols}
-            outcomes[name] = list(map(Outcome, cases, map(list, ranked_files), map(list, ranked)))
+            outcomes[name] = [
+                Outcome(case, *map(list, combine(*scores)))
+                for case, *scores in zip(cases, file_scores, symbol_scores, strict=True)
+            ]
 
     print(table(outcomes))
     target = files("rootward_vector.locate") / "weights.json"

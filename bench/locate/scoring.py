@@ -21,6 +21,12 @@ class Outcome(NamedTuple):
         found = {re.sub(r"#\d+", "", symbol) for symbol in self.symbols[:depth]}
         return found.issuperset(self.case.gold_functions)
 
+    def ranks(self):
+        """How deep one must read for the file, and for every function. None if too deep."""
+        depths = range(1, max(DEPTHS) + 1)
+        functions = filter(self.has_functions, depths) if self.case.gold_functions else iter([0])
+        return next(filter(self.has_file, depths), None), next(functions, None)
+
 
 def table(outcomes):
     """Markdown, with a row for each ranker. Functions count where the gold patch changes some."""
@@ -29,5 +35,5 @@ def table(outcomes):
     for name, found in outcomes.items():
         marks = [[each.has_file(depth) for each in found] for depth in DEPTHS]
         marks.append([each.has_functions(10) for each in found if each.case.gold_functions])
-        rows.append([name, *(f"{sum(m) / len(m):.1%} ({sum(m)}/{len(m)})" for m in marks)])
+        rows.append([name, *(f"{sum(m) / (len(m) or 1):.1%} ({sum(m)}/{len(m)})" for m in marks)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

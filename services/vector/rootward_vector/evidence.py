@@ -8,6 +8,7 @@ from rootward.v1.common_pb2 import Meaning, Symbol
 from rootward.v1.vector_pb2 import Hit
 
 _MOST_REASONS = 4
+_WORTH_SAYING = 0.25
 _LONGEST_TEXT = 1000
 _LONGEST_REASON = 300
 
@@ -53,6 +54,11 @@ class Verdict(NamedTuple):
     reasons: list[str]
 
 
+def score(signs: Mapping[str, Sign], weights: Mapping[str, float]) -> float:
+    """What `weigh` would give, for the many candidates whose reasons nobody will read."""
+    return sum(sign.value * weights.get(signal, 0) for signal, sign in signs.items())
+
+
 def weigh(signs: Mapping[str, Sign], weights: Mapping[str, float]) -> Verdict:
     parts = {
         signal: part
@@ -61,7 +67,7 @@ def weigh(signs: Mapping[str, Sign], weights: Mapping[str, float]) -> Verdict:
     }
     said: dict[str, float] = defaultdict(float)
     for signal, part in parts.items():
-        if signs[signal].reason and part > 0:
+        if signs[signal].reason and part > 0 and signs[signal].value >= _WORTH_SAYING:
             said[signs[signal].reason[:_LONGEST_REASON]] += part
     reasons = strongest(said, _MOST_REASONS)
     notable = [reason for reason, part in reasons.items() if part * 8 >= max(reasons.values())]
@@ -69,8 +75,8 @@ def weigh(signs: Mapping[str, Sign], weights: Mapping[str, float]) -> Verdict:
 
 
 def hit_of(symbol: Symbol, verdict: Verdict, meaning: Meaning | None) -> Hit:
-    score, parts, reasons = verdict
-    hit = Hit(symbol=symbol, score=score, parts=parts, reasons=reasons, meaning=meaning)
+    total, parts, reasons = verdict
+    hit = Hit(symbol=symbol, score=total, parts=parts, reasons=reasons, meaning=meaning)
     hit.symbol.docstring = symbol.docstring[:_LONGEST_TEXT]
     hit.symbol.signature = symbol.signature[:_LONGEST_TEXT]
     return hit

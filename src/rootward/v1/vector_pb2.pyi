@@ -602,7 +602,7 @@ class SuspectFile(_message.Message):
     PARTS_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     score: _builtins.float
-    """The sum of `parts`. One point more means about 2.7 times as likely."""
+    """The sum of `parts`. Only scores in one response can be compared."""
     @_builtins.property
     def reasons(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The strongest first."""

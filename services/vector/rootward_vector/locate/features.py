@@ -15,20 +15,8 @@ Signs = dict[str, Sign]
 _FILES_A_SIGNAL = 15
 _WHOLE_FUNCTION = 300
 """A function of up to this many lines stands for those inside it."""
-_POOLED = ("words", "title_words", "meaning", "title_meaning", "tested", "callee", "name_words")
-_OF_TYPE = (
-    "named_title",
-    "named_text",
-    "named_code",
-    "named_plain",
-    "base",
-    "words",
-    "title_words",
-    "meaning",
-    "title_meaning",
-    "tested",
-    "callee",
-)
+_OF_TYPE = ("named_title", "base", "title_words", "title_meaning", "callee")
+"""The signals that a type passes on to its members."""
 _DIRECT = ("message", "quoted_code", "frame", "path", "named_title", "qualified")
 _ASIDE = re.compile(
     r"(?:^|/)(?:examples?|docs?|demos?|samples?|bench(?:mark)?s?|tutorials?|galler(?:y|ies)|scripts"
@@ -46,13 +34,12 @@ async def file_candidates(index: SnapshotIndex, evidence: Evidence, count: int) 
     for path, file in (await index.symbols(paths)).items():
         if file.kind != SymbolKind.SYMBOL_KIND_FILE or file.is_test:
             continue
-        signs = candidates[path] = _of_file(file)
+        signs = candidates[path] = _of_file(file, evidence)
         for signal, by_file in by_signal.items():
             if ids := by_file.get(path):
                 signs[signal] = _said_of(evidence.sign(signal, ids[0]), ids[0])
-                if signal in _POOLED:
-                    values = evidence.of(signal)
-                    signs[f"more_{signal}"] = Sign(sum(values[key] for key in ids[1:4]) / 3)
+        if close := by_signal.get("meaning", {}).get(path):
+            signs["wider_meaning"] = Sign(sum(evidence.of("meaning")[i] for i in close[1:4]) / 3)
     return candidates
 
 
@@ -71,13 +58,11 @@ def _said_of(sign: Sign, symbol_id: str) -> Sign:
     return sign
 
 
-def _of_file(file: Symbol) -> Signs:
+def _of_file(file: Symbol, evidence: Evidence) -> Signs:
     return {
         "size": Sign(math.log1p(min(file.end_line, 5000)) / 8),
-        "aside": Sign(bool(_ASIDE.search(file.path))),
-        "not_source": Sign(not file.language),
-        "x_init": Sign(file.path.endswith("__init__.py")),
-        "x_depth": Sign(file.path.count("/") / 4),
+        "aside": Sign(bool(_ASIDE.search(file.path)) or "generated" in file.attributes),
+        "not_source": Sign(not file.language and file.path not in evidence.of("path")),
     }
 
 
@@ -128,7 +113,4 @@ def _of_symbol(symbol: Symbol) -> Signs:
     return {
         "size": Sign(math.log(min(code_lines, _WHOLE_FUNCTION)) / 5),
         "not_function": Sign(symbol.kind not in FUNCTIONS),
-        "x_constructor": Sign(symbol.name in ("__init__", "__new__", "constructor")),
-        "x_private": Sign(symbol.name.startswith("_") and not symbol.name.endswith("__")),
-        "x_doc": Sign(math.log1p(symbol.docstring.count("\n")) / 5),
     }

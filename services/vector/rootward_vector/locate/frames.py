@@ -1,7 +1,6 @@
 """Mapping another machine's stack frames, of perhaps another version, to this snapshot."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from rootward_vector.reports.traces import Frame
 from rootward_vector.snapshot import SnapshotIndex, name_of, stem_of
 
 _NAMESAKES = 4
+_FADING = 0.75
 _SCRIPTS = ("js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx")
 _INSTALLED = re.compile(
     r".*(?:^|/)(?:(?:site|dist)-packages|node_modules|pkg/mod|registry/src/[^/]+|gems|vendor)/"
@@ -43,10 +43,14 @@ async def fitting_paths(index: SnapshotIndex, foreign: str) -> list[PathFit]:
     return sorted(fits, key=lambda fit: (-fit.shared, not fit.whole, len(fit.path)))
 
 
-def _source_name(file: str) -> str:
+def _extension(path: str) -> str:
     """A script may have been compiled from TypeScript."""
-    stem, _, extension = file.rpartition(".")
-    return f"{stem}.js" if extension in _SCRIPTS else file
+    extension = path.rpartition(".")[2]
+    return "js" if extension in _SCRIPTS else extension
+
+
+def _source_name(file: str) -> tuple[str, str]:
+    return file.rpartition(".")[0], _extension(file)
 
 
 def innermost_at(symbols: Iterable[Symbol], line: int) -> Symbol | None:
@@ -60,21 +64,18 @@ async def weigh_frames(
 ) -> None:
     mapper = _Mapper(index)
     for trace in traces:
-        mapped = [(frame, symbol) for frame in trace if (symbol := await mapper.symbol_of(frame))]
-        for depth, (frame, symbol) in enumerate(mapped):
-            outwards = f"{depth} from the innermost frame" if depth else "the innermost frame"
-            where = f" (line {frame.line} there)" if frame.line else ""
-            reason = f"{name_of(symbol.id)} is in the stack trace, {outwards}{where}"
+        mapped = [symbol for frame in trace if (symbol := await mapper.symbol_of(frame))]
+        for depth, symbol in enumerate(mapped):
+            innermost = "" if depth else "the innermost of this repository's frames "
+            reason = f"{name_of(symbol.id)} is {innermost}in the stack trace"
             evidence.add("frame", symbol.id, 1, reason)
-            evidence.add("frame_depth", symbol.id, 1 / (1 + depth), reason)
-            evidence.add("x_frame_slow", symbol.id, 0.8**depth, reason)
-            evidence.add("x_frame_outer", symbol.id, 1 / (len(mapped) - depth), reason)
+            evidence.add("frame_depth", symbol.id, _FADING**depth, reason)
 
 
 class _Mapper:
     def __init__(self, index: SnapshotIndex) -> None:
         self._index = index
-        self._outlines: dict[str, list[Symbol]] = defaultdict(list)
+        self._outlines: dict[str, list[Symbol]] = {}
 
     async def symbol_of(self, frame: Frame) -> Symbol | None:
         installed = _INSTALLED.match(frame.path)
@@ -119,6 +120,8 @@ class _Mapper:
             symbol
             for symbol in await self._index.symbols_named(frame.names[-1:])
             if symbol.kind in FUNCTIONS
+            # Only Rust's frames come without a file.
+            and _extension(symbol.path) == (_extension(frame.path) or "rs")
             and all(name in re.findall(r"\w+", symbol.id) for name in frame.names[-2:])
         ]
         return named[0] if len(named) == 1 else None

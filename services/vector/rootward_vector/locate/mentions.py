@@ -18,6 +18,7 @@ _ANCESTORS = 5
 _AMBIGUOUS = 25
 _COMMON = 200
 _FOLDER_FILES = ("__init__", "index", "mod")
+_PROMINENCE = {"title": 1, "text": 0.7, "code": 0.4}
 _WHERE = {"title": "the title", "text": "the report", "code": "the report's code"}
 
 
@@ -32,7 +33,7 @@ async def weigh_paths(index: SnapshotIndex, clues: Clues, evidence: Evidence) ->
         for length in range(len(names), 1, -1):
             if modules := _modules(by_stem, names[:length]):
                 for path in modules:
-                    evidence.add(f"module_{mention.part}", path, 1 / len(modules), reason)
+                    evidence.add("module", path, _PROMINENCE[mention.part] / len(modules), reason)
                 break
 
 
@@ -52,12 +53,12 @@ async def _weigh_path(index: SnapshotIndex, named: NamedPath, evidence: Evidence
 
 def _modules(by_stem: Mapping[str, list[str]], names: Sequence[str]) -> list[str]:
     module = "/".join(names)
-    endings = (f"/{module}.", *(f"/{module}/{stem}." for stem in _FOLDER_FILES))
+    endings = (f"/{module}", *(f"/{module}/{stem}" for stem in _FOLDER_FILES))
     return [
         path
         for stem in (names[-1], *_FOLDER_FILES)
         for path in by_stem.get(stem, ())
-        if f"/{path}".rpartition(".")[0].endswith(tuple(ending[:-1] for ending in endings))
+        if f"/{path}".rpartition(".")[0].endswith(endings)
     ]
 
 
@@ -92,8 +93,8 @@ def _weigh_name(
         signal = "named_plain" if mention.plain else f"named_{mention.part}"
         weight = share / (1 if symbol.kind in (*FUNCTIONS, *TYPES) else 2)
         evidence.add(signal, symbol.id, weight * rarity, reason)
-        evidence.add(f"x_raw_{signal}", symbol.id, weight, reason)
-        evidence.add("x_times", symbol.id, weight * rarity * math.log1p(mention.times) / 2, reason)
+        if symbol.kind in TYPES and not mention.plain:
+            evidence.add("type", symbol.id, weight * _PROMINENCE[mention.part])
         if qualified and mention.part != "code":
             evidence.add("qualified", symbol.id, share, reason)
 
@@ -133,10 +134,7 @@ def _weigh_members(
         for symbol in named:
             by_parent[symbol.parent].append(symbol)
     for type_id, lineage in lineages.items():
-        weight = max(
-            evidence.of(f"x_raw_named_{part}").get(type_id, 0) * share
-            for part, share in (("title", 1), ("text", 0.7), ("code", 0.4))
-        )
+        weight = evidence.of("type").get(type_id, 0)
         shown, seen = name_of(type_id), set()
         for ancestor in lineage:
             if ancestor != type_id:

@@ -13,7 +13,9 @@ from rootward_vector.stores import Shelf
 from rootward_vector.words import STOP_WORDS
 
 _BY_REPORT = 40
+_BY_CODE = 10
 _BY_MESSAGE = 4
+_MESSAGE_RUN = 3
 _LONGEST_CODE = 40_000
 _WORD = re.compile(r"\w+")
 
@@ -21,7 +23,10 @@ Phrase = tuple[str, ...]
 
 
 async def weigh_quotations(index: SnapshotIndex, clues: Clues, evidence: Evidence) -> None:
-    ids = [*strongest(evidence.of("words"), _BY_REPORT), *strongest(evidence.of("code_words"), 10)]
+    ids = [
+        *strongest(evidence.of("words"), _BY_REPORT),
+        *await index.match(Shelf.DEFINITIONS, query_of(clues.code), {"body": 1}, _BY_CODE),
+    ]
     for message in clues.messages:
         ids += await index.match(Shelf.DEFINITIONS, query_of(message), {"body": 1}, _BY_MESSAGE)
     wording = {
@@ -30,7 +35,7 @@ async def weigh_quotations(index: SnapshotIndex, clues: Clues, evidence: Evidenc
     }
     # Messages have holes for values, so short runs must do. Code and prose need longer ones.
     for signal, texts, length, reason in (
-        ("message", clues.messages, 3, "it holds the reported message"),
+        ("message", clues.messages, _MESSAGE_RUN, "it holds the reported message"),
         ("quoted_code", [clues.code], 5, "it holds code that the report quotes"),
         ("quoted_text", [clues.text], 4, "it shares a phrase with the report"),
     ):
@@ -49,12 +54,10 @@ def _shared(
     texts: Iterable[str], wording: Mapping[str, list[str]], length: int
 ) -> dict[str, tuple[float, str]]:
     """For each symbol, how many of the texts' phrases it holds, and the longest run of them."""
-    wanted = {
-        phrase
-        for text in texts
-        for phrase in _phrases(_WORD.findall(text.lower()), length)
-        if sum(len(word) > 2 and word not in STOP_WORDS for word in phrase) > 1
-    }
+    every = {phrase for text in texts for phrase in _phrases(_WORD.findall(text.lower()), length)}
+    telling = {p for p in every if sum(len(word) > 2 and word not in STOP_WORDS for word in p) > 1}
+    # A message is short, so once one phrase of it is found, its small words count too.
+    wanted = every if length == _MESSAGE_RUN else telling
     held = {key: wanted.intersection(_phrases(words, length)) for key, words in wording.items()}
     holders = Counter(phrase for phrases in held.values() for phrase in phrases)
     return {
@@ -63,7 +66,7 @@ def _shared(
             _longest_run(wording[key], phrases, length),
         )
         for key, phrases in held.items()
-        if phrases
+        if phrases & telling
     }
 
 

@@ -8,17 +8,20 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from typing import NamedTuple
 
 from rootward.v1.vector_pb2 import LocateResponse, SuspectFile
-from rootward_vector.evidence import Evidence, Sign, hit_of, strongest, weigh
+from rootward_vector.evidence import Evidence, Verdict, hit_of, score, strongest, weigh
 from rootward_vector.locate.features import file_candidates, symbol_candidates
 from rootward_vector.locate.gathering import gather
 from rootward_vector.reports.clues import read_clues
-from rootward_vector.snapshot import SnapshotIndex
+from rootward_vector.snapshot import SnapshotIndex, path_of
+from rootward_vector.stores import Scores
 
 OPENED_FILES = 12
 """How many of the best files have their functions ranked."""
+_SHARED = 0.5
 
 
 class Weights(NamedTuple):
@@ -49,25 +52,40 @@ async def rank(
 ) -> LocateResponse:
     candidates = await file_candidates(index, evidence, limit)
     of_files = {path: weigh(signs, weights.files) for path, signs in candidates.items()}
-    paths = strongest({path: verdict.score for path, verdict in of_files.items()}, len(of_files))
-    opened = list(paths)[: max(OPENED_FILES, limit // 4)]
-
+    file_scores = {path: verdict.score for path, verdict in of_files.items()}
+    opened = strongest(file_scores, max(OPENED_FILES, limit // 4))
     symbols = await symbol_candidates(index, evidence, opened)
-    verdicts = {}
-    for key, (symbol, signs) in symbols.items():
-        signs["file"] = Sign(paths[symbol.path] - paths[opened[0]])
-        verdicts[key] = weigh(signs, weights.symbols)
-    best = strongest({key: verdict.score for key, verdict in verdicts.items()}, limit)
-    meanings = await index.meanings(best)
+    symbol_scores = {key: score(signs, weights.symbols) for key, (_, signs) in symbols.items()}
+    best_files, best_symbols = combine(file_scores, symbol_scores)
 
     found = LocateResponse()
-    for path in list(paths)[:limit]:
-        score, parts, reasons = of_files[path]
-        reasons = reasons or ["it shares words with the report"]
-        found.files.append(SuspectFile(path=path, score=score, reasons=reasons, parts=parts))
-    for key in best:
-        hit = hit_of(symbols[key][0], verdicts[key], meanings.get(key))
-        if not hit.reasons:
-            hit.reasons.append("it is in a suspect file")
-        found.symbols.append(hit)
+    for path, total in islice(best_files.items(), limit):
+        _, parts, reasons = _with_rest(of_files[path], "best_function", total)
+        reasons = reasons or ["it shares some words with the report"]
+        found.files.append(SuspectFile(path=path, score=total, reasons=reasons, parts=parts))
+    shown = list(best_symbols)[:limit]
+    meanings = await index.meanings(shown)
+    for key in shown:
+        symbol, signs = symbols[key]
+        verdict = _with_rest(weigh(signs, weights.symbols), "file", best_symbols[key])
+        verdict = verdict._replace(reasons=verdict.reasons or ["it is in a suspect file"])
+        found.symbols.append(hit_of(symbol, verdict, meanings.get(key)))
     return found
+
+
+def combine(of_files: Scores, of_symbols: Scores) -> tuple[Scores, Scores]:
+    """A file gains from its best function, and a function from its file.
+
+    Signs that meet in one function say more than the same signs scattered over a file.
+    """
+    best: Scores = {}
+    for key, value in strongest(of_symbols, len(of_symbols)).items():
+        best.setdefault(path_of(key), value)
+    least = min(best.values(), default=0)
+    file_totals = {p: own + _SHARED * best.get(p, least) for p, own in of_files.items()}
+    totals = {key: own + _SHARED * of_files[path_of(key)] for key, own in of_symbols.items()}
+    return strongest(file_totals, len(file_totals)), strongest(totals, len(totals))
+
+
+def _with_rest(verdict: Verdict, part: str, total: float) -> Verdict:
+    return Verdict(total, verdict.parts | {part: round(total - verdict.score, 4)}, verdict.reasons)

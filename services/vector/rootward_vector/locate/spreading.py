@@ -9,10 +9,11 @@ from rootward_vector.evidence import Evidence, relative, strongest
 from rootward_vector.locate.wording import report_query
 from rootward_vector.reports.clues import Clues
 from rootward_vector.snapshot import SnapshotIndex, name_of, path_of, query_of, stem_of
-from rootward_vector.stores import Shelf
+from rootward_vector.stores import Field, Shelf
 
 _SEEDS = 30
 _TESTS = 25
+_TEST_FILES = 5
 _USES = (
     EdgeKind.EDGE_KIND_CALLS,
     EdgeKind.EDGE_KIND_INSTANTIATES,
@@ -40,7 +41,7 @@ async def spread(index: SnapshotIndex, evidence: Evidence) -> None:
                 named[symbol_id] += weight * value
     seeds = strongest(named, _SEEDS)
     origins = {seed: seed for seed in seeds}
-    for signal, verb in (("callee", "uses"), ("deep_callee", "leads to"), ("x_third", "leads to")):
+    for signal, verb in (("callee", "uses"), ("deep_callee", "leads to")):
         reached, via = _step(seeds, await index.edges(_USES, seeds))
         origins = {target: origins[source] for target, source in via.items()}
         for target, value in reached.items():
@@ -65,35 +66,24 @@ async def spread(index: SnapshotIndex, evidence: Evidence) -> None:
 
 
 async def follow_tests(index: SnapshotIndex, clues: Clues, evidence: Evidence) -> None:
-    """Tests use code from outside, as reports do, and the graph says what each one exercises."""
-    query = report_query(clues)
-    tests = relative(
-        await index.match(Shelf.TESTS, query, {"name": 3, "place": 1, "body": 1}, _TESTS)
-    )
-    tests = {key: value**3 for key, value in tests.items()}
-    reached, via = _step(tests, await index.edges(_USES, tests))
-    for target, value in reached.items():
-        reason = f"{via[target]}, a test like the report, uses {name_of(target)}"
-        evidence.add("tested", target, math.tanh(value), reason)
-
-    files: dict[str, float] = defaultdict(float)
-    for test, value in tests.items():
-        files[path_of(test)] += value
-    files = relative(strongest(files, 5))
+    """Tests use code from outside, as reports do, and are named after what they import and test."""
+    fields: Mapping[Field, int] = {"name": 3, "place": 1, "body": 1}
+    tests = await index.match(Shelf.TESTS, report_query(clues), fields, _TESTS)
+    votes: dict[str, float] = defaultdict(float)
+    for test, value in relative(tests).items():
+        votes[path_of(test)] += value**3
+    files = relative(strongest(votes, _TEST_FILES))
     for test, weight in files.items():
         subject = query_of(f"{stem_of(test)} {test.rpartition('.')[0]}")
         subject.pop("test", None)
         found = await index.match(Shelf.FILES, subject, {"name": 2, "place": 1}, 10)
         for path, value in relative(found).items():
             reason = f"its name is like that of {test}, whose tests are like the report"
-            evidence.add("test_file", path, weight * value**2, reason)
+            evidence.add("test_name", path, weight * value**2, reason)
     reached, via = _step(files, await index.edges([EdgeKind.EDGE_KIND_IMPORTS], files))
     for target, value in reached.items():
-        evidence.add("x_test_import", target, math.tanh(value))
-    names = query_of(" ".join(name_of(test) for test in list(tests)[:8] if "::" in test))
-    names.pop("test", None)
-    found = await index.match(Shelf.DEFINITIONS, names, {"name": 3, "place": 1, "body": 1}, 500)
-    evidence.add_all("x_test_names", relative(found))
+        reason = f"{via[target]}, whose tests are like the report, imports {name_of(target)}"
+        evidence.add("test_import", target, math.tanh(value), reason)
 
 
 def _step(seeds: Mapping[str, float], edges: list[Edge]) -> tuple[dict[str, float], dict[str, str]]:

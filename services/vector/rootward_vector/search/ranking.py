@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 
 from rootward.v1.common_pb2 import EdgeKind, Meaning, Symbol, SymbolKind
 from rootward.v1.vector_pb2 import Hit, SearchRequest, SearchResponse
-from rootward_vector.documents import FUNCTIONS, TYPES
 from rootward_vector.evidence import (
     Evidence,
     Sign,
@@ -16,6 +15,7 @@ from rootward_vector.evidence import (
     above_the_rest,
     hit_of,
     relative,
+    score,
     strongest,
     weigh,
 )
@@ -29,23 +29,31 @@ WEIGHTS = {
     "name": 3.0,
     "spelling": 3.0,
     "use": 0.6,
-    "words": 1.0,
-    "name_words": 0.3,
+    "words": 0.6,
     "description": 0.5,
     "meaning": 1.0,
     "role": 0.1,
-    "file_words": 0.5,
-    "file_meaning": 0.5,
-    "graph": 0.2,
+    "file_words": 0.7,
+    "file_meaning": 0.9,
+    "graph": 0.35,
+    "size": 0.3,
     "minor": -0.3,
     "not_source": -0.6,
     "test": -1.0,
-    "same_file": -0.1,
+    "same_file": -0.3,
 }
 _FIELDS: Mapping[Field, int] = {"name": 4, "place": 2, "summary": 1, "body": 1}
 _CANDIDATES = 150
 _FINALISTS = 40
-_ASKS_FOR_TESTS = re.compile(r"\b(?:tests?|tested|specs?)\b|\btest_|\bTest[A-Z_]|_test\b")
+_SUBSTANTIAL = 100
+# Rare enough in code to look telling, but in a question they are only its grammar.
+_FILLER = """
+again always another anything each else ever every itself just make many might much must one other
+own really several should some someone something sure thing too very way whether
+"""
+_ASKS_FOR_TESTS = re.compile(
+    r"\b(?:[Tt]ests? (?:for|of|that)|tested)\b|\b[Tt]ests$|\btest_|\bTest[A-Z_]|_test\b"
+)
 _MINOR = (SymbolKind.SYMBOL_KIND_VARIABLE, SymbolKind.SYMBOL_KIND_QUERY)
 _LINKS = (EdgeKind.EDGE_KIND_CALLS, EdgeKind.EDGE_KIND_INSTANTIATES, EdgeKind.EDGE_KIND_INHERITS)
 
@@ -56,8 +64,11 @@ async def search(
     notes: list[str] = []
     only = await filter_of(index, request, notes)
     if query := request.query.strip():
-        tests = request.tests or bool(_ASKS_FOR_TESTS.search(query))
-        ranking = _Ranking(index, query, only, {**weights, "test": 0} if tests else weights)
+        if _ASKS_FOR_TESTS.search(query):
+            weights = {**weights, "test": -weights["test"]}
+        elif request.tests:
+            weights = {**weights, "test": 0}
+        ranking = _Ranking(index, query, only, weights)
         hits = (await ranking.hits(request.offset + limit, notes))[request.offset :]
     else:
         hits = await _tagged(index, only, request.offset, limit, notes)
@@ -89,7 +100,7 @@ class _Ranking:
         self._query = query
         self._only = only
         self._weights = weights
-        self._terms = query_of(query) or dict.fromkeys(re.findall(r"[^\W_]+", query.lower()), 1)
+        self._terms = _terms_of(query)
         self._evidence = Evidence()
 
     async def hits(self, count: int, notes: list[str]) -> list[Hit]:
@@ -105,7 +116,7 @@ class _Ranking:
             self._weigh_links(strongest(finalists, _FINALISTS)),
         )
         signs = {key: self._signs(symbol, meanings.get(key)) for key, symbol in symbols.items()}
-        scores = {key: weigh(each, self._weights).score for key, each in signs.items()}
+        scores = {key: score(each, self._weights) for key, each in signs.items()}
         # Ten methods of one class say less than the best of them beside other files' best.
         earlier: Counter[str] = Counter()
         for key in strongest(scores, len(scores)):
@@ -121,13 +132,16 @@ class _Ranking:
         shelves = dict(zip(Shelf, found, strict=True))
         self._evidence.add_all("words", relative(_merged(found)), "its words match")
         self._evidence.add_all("file_words", relative(shelves[Shelf.FILES]))
+        # A file of tests is not indexed whole, so its best test stands for it.
+        for test, value in relative(shelves[Shelf.TESTS]).items():
+            self._evidence.add("file_words", path_of(test), value)
         self._evidence.add_all("test", dict.fromkeys(shelves[Shelf.TESTS], 1))
         self._evidence.add_all("not_source", dict.fromkeys(shelves[Shelf.TEXTS], 1))
 
     async def _match_meaning(self, depth: int) -> Embedded:
         store, scope, only = self._index.store, self._index.scope, self._only
         shelves = [Shelf.DEFINITIONS, Shelf.FILES]
-        if not self._weights.get("test") or only.paths:
+        if self._weights["test"] >= 0 or only.paths:
             shelves.append(Shelf.TESTS)
         described = await asyncio.gather(
             *(store.match_descriptions(scope, s, self._terms, only, depth) for s in shelves)
@@ -169,7 +183,7 @@ class _Ranking:
         """What other good hits use is nearer to the heart of the matter than they are."""
         if not self._weights.get("graph"):
             return
-        worth = relative({key: score for key, score in finalists.items() if score > 0})
+        worth = relative({key: value for key, value in finalists.items() if value > 0})
         users: dict[str, dict[str, float]] = defaultdict(dict)
         for edge in await self._index.edges(_LINKS, sources=worth):
             if edge.target in worth and edge.source != edge.target:
@@ -184,17 +198,20 @@ class _Ranking:
             signs[signal] = Sign(self._evidence.of(signal).get(symbol.path, 0), "its file matches")
         signs["test"] = Sign(symbol.is_test)
         signs["minor"] = Sign(symbol.kind in _MINOR)
-        own = set(terms(symbol.name)[1:] or terms(symbol.name))
-        if (shared := own.intersection(self._terms)) and (
-            symbol.is_test or symbol.kind in FUNCTIONS or symbol.kind in TYPES
-        ):
-            overlap = len(shared) / math.sqrt(len(own) * len(self._terms))
-            signs["name_words"] = Sign(overlap, "its name has the query's words")
+        lines = symbol.end_line - symbol.start_line + 1 if "::" in symbol.id else 1
+        signs["size"] = Sign(min(1, math.log(max(1, lines), _SUBSTANTIAL)))
         for tag in meaning.tags if meaning else ():
             if self._terms.keys() >= set(terms(tag) or [tag]):
                 signs["role"] = Sign(1, f"it is tagged {tag}")
         return signs
 
 
+def _terms_of(query: str) -> dict[str, int]:
+    """The telling words, or where there are none, whatever words there are."""
+    every, filler = query_of(query), query_of(_FILLER)
+    telling = {term: count for term, count in every.items() if term not in filler}
+    return telling or every or dict.fromkeys(re.findall(r"[^\W_]+", query.lower()), 1)
+
+
 def _merged(shelves: Iterable[Scores]) -> Scores:
-    return {key: score for scores in shelves for key, score in scores.items()}
+    return {key: value for scores in shelves for key, value in scores.items()}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
-import json
 import shutil
 import sqlite3
 import threading
@@ -66,27 +65,9 @@ class SqliteSearchStore:
     async def meanings(
         self, scope: Scope, ids: Collection[str] = (), tags: Collection[str] = ()
     ) -> list[EmbeddedMeaning]:
-        file = self._file(scope)
-
-        def read(db: sqlite3.Connection) -> list[EmbeddedMeaning]:
-            named = "WHERE id IN (SELECT value FROM json_each(?))" if ids else ""
-            rows = db.execute(
-                f"SELECT id, tags, message FROM meanings {named} ORDER BY id",
-                (json.dumps(list(ids)),) if ids else (),
-            )
-            found = {
-                symbol_id: message
-                for symbol_id, held, message in rows
-                if not tags or any(tag in tags for tag in held.splitlines())
-            }
-            unseen = set(found)
-            for shelf in Shelf:
-                if unseen:
-                    live = self._view(db, file.path, scope.snapshot, shelf).position_of
-                    unseen = {symbol_id for symbol_id in unseen if symbol_id not in live}
-            return [EmbeddedMeaning.FromString(m) for key, m in found.items() if key not in unseen]
-
-        return await file.read(read)
+        return await self._file(scope).read(
+            lambda db: tables.meanings(db, scope.snapshot, ids, tags)
+        )
 
     async def models(self, scope: Scope) -> set[str]:
         def read(db: sqlite3.Connection) -> set[str]:

@@ -1,4 +1,4 @@
-"""One line's file: its tables, and every change made to them."""
+"""One line's file: its tables, and the statements that need no view of them."""
 
 import json
 import os
@@ -55,6 +55,26 @@ def holds(db: sqlite3.Connection, snapshot: int) -> bool:
     return found.fetchone() is not None
 
 
+def meanings(
+    db: sqlite3.Connection, snapshot: int, ids: Collection[str], tags: Collection[str]
+) -> list[EmbeddedMeaning]:
+    # Documents are indexed by path alone, to keep the file small; an id begins with its path.
+    paths = {path for each in ids for path in (each, each.partition("::")[0])}
+    named = """AND path IN (SELECT value FROM json_each(:paths))
+               AND id IN (SELECT value FROM json_each(:ids))"""
+    rows = db.execute(
+        f"""SELECT tags, message FROM meanings WHERE id IN (
+                SELECT id FROM documents WHERE since <= :at AND +until > :at {named if ids else ""})
+            ORDER BY id""",
+        {"at": snapshot, "ids": json.dumps(list(ids)), "paths": json.dumps(list(paths))},
+    )
+    return [
+        EmbeddedMeaning.FromString(message)
+        for held, message in rows
+        if not tags or any(tag in tags for tag in held.splitlines())
+    ]
+
+
 def begin(db: sqlite3.Connection, snapshot: int, empty: bool) -> None:
     if db.execute("DELETE FROM snapshots WHERE number >= ?", (snapshot,)).rowcount:
         db.execute("UPDATE documents SET since = 0, until = 0 WHERE since >= ?", (snapshot,))
@@ -105,9 +125,9 @@ def write(
     _touch(db)
 
 
-def write_meanings(db: sqlite3.Connection, meanings: Sequence[Described]) -> None:
-    _forget_meanings(db, [described.meaning.meaning.symbol_id for described in meanings])
-    for whole, terms in {d.meaning.meaning.symbol_id: d for d in meanings}.values():
+def write_meanings(db: sqlite3.Connection, batch: Sequence[Described]) -> None:
+    _forget_meanings(db, [described.meaning.meaning.symbol_id for described in batch])
+    for whole, terms in {d.meaning.meaning.symbol_id: d for d in batch}.values():
         meaning = whole.meaning
         bare = EmbeddedMeaning(meaning=meaning, model=whole.model, digest=whole.digest)
         number = db.execute(

@@ -98,7 +98,7 @@ class ShelfView:
         self._vectors: dict[str, tuple[Positions, Floats]] = {}
 
     @cached_property
-    def position_of(self) -> dict[str, int]:
+    def _position_of(self) -> dict[str, int]:
         return {symbol_id: position for position, symbol_id in enumerate(self._ids)}
 
     def ids(self, db: sqlite3.Connection, only: Filter) -> list[str]:
@@ -147,7 +147,7 @@ class ShelfView:
             for number, symbol_id, tags, terms in db.execute(
                 "SELECT number, id, tags, terms FROM meanings"
             ):
-                if (position := self.position_of.get(symbol_id)) is None:
+                if (position := self._position_of.get(symbol_id)) is None:
                     continue
                 position_of[number] = position
                 for tag in tags.splitlines():
@@ -182,7 +182,7 @@ class ShelfView:
             tagged = self._described(db).tagged
             passing &= self._marked([at for tag in only.tags for at in tagged.get(tag, ())])
         if only.ids is not None:
-            known = self.position_of
+            known = self._position_of
             passing &= self._marked([known[each] for each in only.ids if each in known])
         return passing
 
