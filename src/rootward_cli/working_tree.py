@@ -6,28 +6,27 @@ import os
 import re
 import socket
 import stat
-import subprocess
 import tarfile
 from pathlib import Path
 
 from rootward.bus import VALUE_LIMIT
 from rootward.errors import Code, RootwardError
+from rootward.git import run_git, split
 from rootward.urls import place_of
 
 _NOT_SOURCE = re.compile(r"\.git|\.hg|\.svn|\.?venv|\.tox|node_modules|__pycache__")
 
 
-def _git(folder: Path, *arguments: str) -> bytes | None:
-    # The file system monitor is a program that the repository's own settings name.
-    command = ["git", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments]
+def _git(folder: Path, *arguments: str) -> bytes:
+    """With the user's settings, since what they ignore everywhere must not be uploaded."""
     try:
-        return subprocess.run(command, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError):
-        return None
+        return run_git(folder, *arguments, environment=os.environ)
+    except (OSError, RootwardError):
+        return b""
 
 
 def origin_of(folder: Path) -> str:
-    return os.fsdecode(_git(folder, "config", "--get", "remote.origin.url") or b"").strip()
+    return os.fsdecode(_git(folder, "config", "--get", "remote.origin.url")).strip()
 
 
 def _as_name(text: str) -> str:
@@ -48,7 +47,7 @@ def files_of(folder: Path) -> dict[str, os.stat_result]:
     """Files and links that git tracks or would, also in submodules."""
     listed = _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if listed:
-        paths = sorted(map(os.fsdecode, set(listed.split(b"\0")[:-1])))
+        paths = sorted(set(split(listed)))
     else:
         paths = sorted(name for name in os.listdir(folder) if not _NOT_SOURCE.fullmatch(name))
     found: dict[str, os.stat_result] = {}

@@ -1,17 +1,18 @@
 """An OTLP receiver over HTTP that keeps the spans it gets."""
 
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests.doubles.loopback import Served
 
 
 def _values(attributes):
     return {each.key: getattr(each.value, each.value.WhichOneof("value")) for each in attributes}
 
 
-class Collector:
+class Collector(Served):
     def __init__(self):
         self.spans = []
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -22,14 +23,6 @@ class Collector:
         """The spans of the newest trace whose root has this name."""
         roots = [span for span in self.spans if span.name == name and not span.parent]
         return [span for span in self.spans if roots and span.trace == roots[-1].trace]
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

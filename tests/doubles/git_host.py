@@ -3,26 +3,19 @@
 import base64
 import os
 import subprocess
-import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.doubles.loopback import Served
 
 USERNAME, PASSWORD = "bot", "open-sesame-8f3a"
 
 
-class GitHost:
+class GitHost(Served):
     def __init__(self, root, address=("127.0.0.1", 0), handler=None):
         self.root = root
         self._server = ThreadingHTTPServer(address, handler or GitHandler)
         self._server.host = self
         self.url = "http://{}:{}".format(*self._server.server_address)
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
 
 class GitHandler(BaseHTTPRequestHandler):

@@ -17,6 +17,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.doubles.loopback import Served
+
 DIMENSIONS = 64
 
 
@@ -72,7 +74,7 @@ def bag_of_words(text):
     return vector
 
 
-class ScriptedModel:
+class ScriptedModel(Served):
     def __init__(self, *replies, window=65_536, models=("scripted",), key="", address=None):
         self.window = window
         self.models = models
@@ -105,14 +107,6 @@ class ScriptedModel:
         """Block until `count` chat requests have arrived."""
         with self._arrival:
             assert self._arrival.wait_for(lambda: len(self.requests) >= count, timeout=120)
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
 
     def _reply_to(self, request):
         with self._arrival:

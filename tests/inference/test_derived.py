@@ -128,6 +128,16 @@ async def test_a_query_does_not_wait_for_a_large_backlog(environment, shop):
         assert not await meanings(runtime, scope)
 
 
+async def test_a_query_out_of_time_leaves_the_rest_to_the_next(environment, repository):
+    folder = repository({f"m{n}.py": "def f(): ...\n" for n in range(60)}, git=False)
+    async with configured(environment, ENRICH_CATCH_UP_SECONDS=0) as runtime:
+        scope = await index(runtime.services, folder)
+        first = await enrich(runtime, scope, catch_up=True)
+        assert "files are found by their words alone" in first.notes[0]
+        assert not (await enrich(runtime, scope, catch_up=True)).notes
+        assert len(await meanings(runtime, scope)) == 120
+
+
 async def test_vectors_have_length_one(embedder, runtime):
     answer = await runtime.services.inference.embed(EmbedRequest(texts=["a b b", ""]))
     assert answer.model == "words"

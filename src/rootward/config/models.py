@@ -57,3 +57,5 @@ class EnrichSettings(Struct, frozen=True, kw_only=True):
     """The estimated tokens above which the chat model is used only after the user agrees."""
     catch_up: Limit = 100_000
     """The most symbols that are enriched before a search, without being asked. 0 means none."""
+    catch_up_seconds: Limit = 60
+    """How long a search waits for that. The next one goes on where it stopped."""

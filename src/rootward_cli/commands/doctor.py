@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from rootward.errors import Code, RootwardError
+from rootward.git import run_git
 from rootward.v1.inference_pb2 import EmbedRequest, GetModelRequest
 from rootward_cli.output import print_json, printable
 from rootward_cli.session import Session, command
@@ -66,8 +67,6 @@ async def _attempt(check: Callable[[Session], Awaitable[Finding]], session: Sess
 
 
 async def _git(session: Session) -> Finding:
-    from rootward_agent.workspace.git import run_git
-
     version = (await asyncio.to_thread(run_git, Path("/"), "--version")).decode().strip()
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         return (

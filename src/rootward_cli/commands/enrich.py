@@ -12,6 +12,8 @@ from rootward_cli.output import note, print_json, printable, progress_bar
 from rootward_cli.session import Session, command
 
 _FAILURES_SHOWN = 10
+_MANY_FILES = 200
+_WAIT = "Preparing search by meaning, for up to {seconds} s. What is done is kept, also on Ctrl-C."
 _TOKENS = click.IntRange(0, 10**15)
 
 
@@ -107,10 +109,13 @@ def _ask_for_cap(whole: int) -> int:
 
 
 async def _run(session: Session, request: EnrichRequest, quietly: bool = False) -> EnrichResult:
-    result = EnrichResult()
+    result, announced = EnrichResult(), False
     with progress_bar() as show:
         async for step in session.services.inference.enrich(request):
             if step.HasField("progress"):
+                if request.catch_up and step.progress.total >= _MANY_FILES and not announced:
+                    announced = True
+                    note(_WAIT.format(seconds=session.settings.enrich.catch_up_seconds))
                 show(step.progress)
             result.MergeFrom(step.result)
     for text in () if quietly else result.notes:

@@ -17,7 +17,14 @@ from rootward_cli.commands.enrich import catch_up
 from rootward_cli.output import note, print_code, print_json, printable, symbol_line
 from rootward_cli.reports import read_report
 from rootward_cli.run_views.live import follow
-from rootward_cli.run_views.outcome import as_json, base_option, budget_options, deliver
+from rootward_cli.run_views.outcome import (
+    agent_option,
+    as_json,
+    attempts_option,
+    base_option,
+    budget_options,
+    deliver,
+)
 from rootward_cli.session import Session, command, source_of
 
 _SUSPECTS = 5
@@ -33,16 +40,8 @@ _CODE_LINES = 40
     help="The report, or its issue on GitHub or Jira.",
 )
 @click.option("--apply", is_flag=True, help="Apply the submitted patch to the working tree.")
-@click.option(
-    "--agent", default="fix", metavar="NAME", help="`fix`, or `lean` to work without the stages."
-)
-@click.option(
-    "--attempts",
-    type=click.IntRange(1, 8),
-    default=1,
-    metavar="N",
-    help="Make up to 8 attempts at once, and keep the best.",
-)
+@agent_option
+@attempts_option
 @click.option("--pr", is_flag=True, help="Push the patch and open a draft pull request on GitHub.")
 @base_option
 @budget_options

@@ -16,7 +16,7 @@ from rootward.v1.agent_pb2 import StartRunRequest
 from rootward.v1.inference_pb2 import GetModelRequest
 from rootward.v1.run_pb2 import Budget, RunStatus
 from rootward_cli.output import note, print_json, printable
-from rootward_cli.run_views.outcome import budget_options
+from rootward_cli.run_views.outcome import agent_option, attempts_option, budget_options
 from rootward_cli.session import Session, command
 from rootward_cli.swebench.instances import (
     Instance,
@@ -67,16 +67,8 @@ def instance_options(body: Callable[..., Any]) -> Callable[..., Any]:
     default="predictions.jsonl",
     help="The predictions.  [default: predictions.jsonl]",
 )
-@click.option(
-    "--agent", default="fix", metavar="NAME", help="`fix`, or `lean` to work without the stages."
-)
-@click.option(
-    "--attempts",
-    type=click.IntRange(1, 8),
-    default=1,
-    metavar="N",
-    help="Make up to 8 attempts at each instance, and keep the best.",
-)
+@agent_option
+@attempts_option
 @budget_options
 async def run(
     session: Session,

@@ -27,6 +27,18 @@ base_option = click.option(
 )
 
 
+agent_option = click.option(
+    "--agent", default="fix", metavar="NAME", help="`fix`, or `lean` to work without the stages."
+)
+attempts_option = click.option(
+    "--attempts",
+    type=click.IntRange(1, 8),
+    default=1,
+    metavar="N",
+    help="Make up to 8 attempts at once, and keep the best.",
+)
+
+
 def budget_options(body: F) -> F:
     """Adds options named as the fields of `Budget`."""
     whole, amount = click.IntRange(1, 2**32 - 1), click.FloatRange(0, min_open=True)

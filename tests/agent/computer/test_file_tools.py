@@ -65,6 +65,15 @@ async def test_grep_and_find_are_compact_and_capped(desk):
     assert (await d.call("find", name="M", path="many")).startswith("60 files, under many (60)")
 
 
+async def test_grep_reads_utf16_but_no_binary_file(desk):
+    text = "first\r\nprix = 'café'\r\n"
+    files = {"a.py": text, "w/b.py": text.encode("utf-16"), "w/c.py": text.encode("utf-16-be")}
+    d = await desk(files | {"d.bin": b"\0\0\1prix"})
+    rows = "".join(f"\n{path}\n  2|prix = 'café'" for path in files)
+    assert await d.call("grep", pattern="^prix") == f"3 matching lines in 3 files:{rows}"
+    assert (await d.call("grep", pattern="café", path="w/b.py")).startswith("1 matching line")
+
+
 @pytest.mark.parametrize(
     ("encoding", "ending", "last"),
     [

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec import Struct
 from pathspec import GitIgnoreSpec
@@ -36,8 +38,13 @@ async def grep(computer: Computer, given: Grep) -> str:
     if not given.pattern or "\0" in given.pattern or "\n" in given.pattern:
         raise refusal("`pattern` must be one line of text.")
     under, files = await _candidates(computer, given.path, given.glob)
-    search = Search(computer.workspace, under, given.pattern, given.ignore_case)
-    counts, wanted = await search.count(), set(files)
+    with TemporaryDirectory() as spare:
+        search = Search(computer.workspace, under, given.pattern, given.ignore_case, Path(spare))
+        return await _matches(computer, given, search, files)
+
+
+async def _matches(computer: Computer, given: Grep, search: Search, files: list[str]) -> str:
+    counts, wanted = await search.count(files), set(files)
     found = sorted(counts.keys() & wanted, key=lambda path: (is_test(path), path))
     if not found:
         return f"No line matches `{given.pattern}` in {counted(len(files), 'file')}."

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rootward.errors import Code, RootwardError
+from rootward.git import run_git
 from rootward.vault import SignIn
-from rootward_agent.workspace.git import run_git
 
 TRANSFER_SECONDS = 600
 _NETWORK = ("_proxy", "ssl_cert_file", "ssl_cert_dir", "git_ssl_cainfo")

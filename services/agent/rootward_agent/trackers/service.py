@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rootward.bus import key
 from rootward.errors import Code, RootwardError
+from rootward.git import run_git
 from rootward.limits import REPORT_BYTES
 from rootward.services import Runtime
 from rootward.v1 import tracker_pb2 as pb
@@ -21,7 +22,6 @@ from rootward_agent.trackers.contract import Access, Issue, Tracker
 from rootward_agent.trackers.github import GitHub
 from rootward_agent.trackers.once import once
 from rootward_agent.trackers.pull_requests import Target, check_submitted, propose, target_in
-from rootward_agent.workspace.git import run_git
 
 COMMENT_LIMIT = 30_000
 """Jira refuses more than 32,767 characters."""

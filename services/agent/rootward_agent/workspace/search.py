@@ -4,13 +4,18 @@ import asyncio
 import os
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from rootward.errors import Code, RootwardError
 from rootward.text import decode
+from rootward_agent.workspace.disk import is_beyond_link, put_file
+from rootward_agent.workspace.git import Git
 from rootward_agent.workspace.workspace import SCRATCH, Place, Workspace
 
 _PATIENCE = 30
+_SAMPLE = 512
+_LARGEST = 16 << 20
 
 
 class Hit(NamedTuple):
@@ -20,36 +25,63 @@ class Hit(NamedTuple):
 
 
 class Search:
-    """Git walks the folders itself here, so it follows no link, and a slow pattern can be ended."""
+    """Git walks the folders itself here, so it follows no link, and a slow pattern can be ended.
 
-    def __init__(self, workspace: Workspace, under: Place, pattern: str, ignore_case: bool) -> None:
+    It takes UTF-16 for binary, so such files are searched as copies in `spare`, an empty folder.
+    """
+
+    def __init__(
+        self, workspace: Workspace, under: Place, pattern: str, ignore_case: bool, spare: Path
+    ) -> None:
         in_scratch = under.real.is_relative_to(workspace.scratch)
         self._git = replace(workspace.git, tree=workspace.scratch if in_scratch else workspace.tree)
+        self._spare = replace(workspace.git, tree=spare)
+        self._copied: list[str] = []
         self._prefix = f"{SCRATCH}/" if in_scratch else ""
         self._under = str(under.real.relative_to(self._git.tree))
         self._options = ["--no-index", "-I", "-z", *(["-i"] if ignore_case else []), "-e", pattern]
         self.syntax = "-P"
 
-    async def count(self) -> dict[str, int]:
+    async def count(self, paths: list[str]) -> dict[str, int]:
         """Matching lines by file. A pattern that finds nothing is tried again as plain text."""
+        self._copied = await asyncio.to_thread(lambda: [*filter(self._copy, self._names(paths))])
         for self.syntax in "-P", "-E", "-F":
-            if rows := await self._rows("--count", "--", self._under):
+            if rows := await self._rows("--count", [self._under]):
                 return {self._prefix + os.fsdecode(row[0]): int(row[-1]) for row in rows}
         return {}
 
     async def hits(self, paths: list[str]) -> list[Hit]:
-        names = [path.removeprefix(self._prefix) for path in paths]
         return [
             Hit(self._prefix + os.fsdecode(row[0]), int(row[1]), text.text)
-            for row in await self._rows("--line-number", "--", *names)
+            for row in await self._rows("--line-number", self._names(paths))
             if len(row) == 3 and (text := decode(row[2]))
         ]
 
-    async def _rows(self, *arguments: str) -> list[list[bytes]]:
+    def _names(self, paths: list[str]) -> list[str]:
+        return [path.removeprefix(self._prefix) for path in paths]
+
+    def _copy(self, name: str) -> bool:
+        """Whether it is text that git would pass over, of which there now is a copy."""
         try:
-            output = await asyncio.to_thread(
-                self._git, "grep", self.syntax, *self._options, *arguments, timeout=_PATIENCE
-            )
+            with open(os.path.join(self._git.tree, name), "rb", opener=_open_plainly) as file:
+                data = file.read(_SAMPLE) or b""
+                if b"\0" not in data or not decode(data) or is_beyond_link(self._git.tree, name):
+                    return False
+                decoded = decode(data + file.read(_LARGEST))
+        except OSError:
+            return False
+        if decoded:
+            put_file(self._spare.tree, name, decoded.text.encode())
+        return decoded is not None
+
+    async def _rows(self, form: str, names: list[str]) -> list[list[bytes]]:
+        rows = await self._grep(self._git, form, names)
+        return rows + (await self._grep(self._spare, form, names) if self._copied else [])
+
+    async def _grep(self, git: Git, form: str, names: list[str]) -> list[list[bytes]]:
+        arguments = "grep", self.syntax, *self._options, form, "--", *names
+        try:
+            output = await asyncio.to_thread(git, *arguments, timeout=_PATIENCE)
         except subprocess.TimeoutExpired:
             message = f"The search took over {_PATIENCE} seconds; simplify the pattern."
             raise RootwardError(Code.INVALID, message) from None
@@ -59,3 +91,8 @@ class Search:
                 raise
             return []
         return [line.split(b"\0", 2) for line in output.split(b"\n") if b"\0" in line]
+
+
+def _open_plainly(path: str, flags: int) -> int:
+    """A command may have left a link or a named pipe in a file's place."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from rootward.errors import RootwardError
-from rootward_agent.workspace.git import Git, run_git, split
+from rootward.git import run_git, split
+from rootward_agent.workspace.git import Git
 
 BYPRODUCTS = """
     __pycache__/ *.py[cod] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/

@@ -17,9 +17,10 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from rootward.errors import Code, RootwardError
+from rootward.git import joined, split
 from rootward_agent.workspace import disk
 from rootward_agent.workspace.checkpoints import Checkpoint, gather, scatter
-from rootward_agent.workspace.git import Git, joined, split
+from rootward_agent.workspace.git import Git
 from rootward_agent.workspace.patches import apply_with, write_patch
 from rootward_agent.workspace.selection import BYPRODUCTS, is_build_product, is_scratch, select
 

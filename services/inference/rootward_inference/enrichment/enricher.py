@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import aclosing
 from functools import cached_property
@@ -114,7 +116,7 @@ class Enricher:
         result: EnrichResult,
         report: Report,
     ) -> None:
-        bus, name = self._runtime.bus, _key_of(reader.scope)
+        bus, name, limits = self._runtime.bus, _key_of(reader.scope), self._runtime.settings.enrich
         state = digest_of(str(recipe), str(reader.scope.snapshot), snapshot.created.ToJsonString())
         # The note of a finished pass names one file, whose meaning shows that the index is intact.
         noted, _, witness = (await bus.blobs.get_many([name])).get(name, b"").partition(b" ")
@@ -124,14 +126,17 @@ class Enricher:
             backlog = await Backlog.survey(reader, recipe)
             stale = backlog.stale()
             symbols = snapshot.symbols * len(stale) // max(len(backlog.wanted), 1)
-            if request.catch_up and stale and symbols >= self._runtime.settings.enrich.catch_up:
-                result.notes.append(f"{len(stale):,} files lack meanings; run `rootward enrich`.")
+            if request.catch_up and stale and symbols >= limits.catch_up:
+                result.notes.append(_lacking(len(stale)))
                 return
             units = await reader.symbols(stale)
             source = {path for path, unit in units.items() if unit.language and not unit.is_test}
             stale.sort(key=lambda path: (path not in source, path.count("/"), path))
             authors = await Writings(self._runtime, reader.scope).authors()
-            await self._publish(backlog, stale, authors, result, report)
+            seconds = limits.catch_up_seconds if request.catch_up else math.inf
+            if left := await self._publish(backlog, stale, authors, result, report, seconds):
+                result.notes.append(_lacking(left))
+                return
             await bus.blobs.put_many({name: f"{state} {min(backlog.wanted, default='')}".encode()})
 
     async def _describe(
@@ -168,8 +173,13 @@ class Enricher:
         authors: Sequence[Author],
         result: EnrichResult,
         report: Report,
-    ) -> None:
+        seconds: float = math.inf,
+    ) -> int:
+        """Stops at the first piece that ends after `seconds`, and says how many files are left."""
+        deadline = time.monotonic() + seconds
         progress = Progress(stage="enriching files", total=len(paths))
+        if paths:
+            report(progress)
         pieces = backlog.pieces(paths, authors)
         async with aclosing(self._publishers.run(backlog.reader.scope.tenant, pieces)) as outcomes:
             async for piece, outcome in outcomes:
@@ -177,6 +187,13 @@ class Enricher:
                 result.embedded += outcome.embedded
                 progress.done += len(piece.stamps)
                 report(progress)
+                if time.monotonic() >= deadline:
+                    break
+        return progress.total - progress.done
+
+
+def _lacking(files: int) -> str:
+    return f"{files:,} files are found by their words alone; run `rootward enrich`."
 
 
 def _key_of(scope: Scope) -> str:

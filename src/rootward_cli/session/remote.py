@@ -13,7 +13,7 @@ from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult
 from rootward_cli import working_tree
 from rootward_cli.output import note
 from rootward_cli.private_files import read_private, write_private
-from rootward_cli.session import Indexed, Session, is_git_url, source_of
+from rootward_cli.session.local import Indexed, Session, is_git_url, source_of
 
 
 class DaemonSession(Session):

@@ -3,93 +3,22 @@
 import asyncio
 import functools
 import os
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AbstractContextManager, asynccontextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from contextlib import asynccontextmanager
+from typing import Any
 
 import click
 
 from rootward.config import Settings
 from rootward.config.loading import load_settings
 from rootward.errors import Code, RootwardError
-from rootward.services import LOCAL_TENANT, Services
-from rootward.v1.common_pb2 import Progress, Scope, Skipped
-from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult, Source
+from rootward.services import Services
 from rootward_cli.daemon import digest_of, find_daemon
 from rootward_cli.logins import find_login
-from rootward_cli.output import progress_bar
+from rootward_cli.session.local import Indexed, Session, source_of
 from rootward_cli.wiring import open_runtime
 
-_GIT_URL = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
-
-
-class Indexed(NamedTuple):
-    result: IndexResult
-    skipped: list[Skipped]
-
-
-@dataclass
-class Session:
-    settings: Settings
-    services: Services
-    as_json: bool
-    repo: str | None
-    ref: str | None
-    progress: Callable[[], AbstractContextManager[Callable[[Progress], None]]] = progress_bar
-    """Where the progress of indexing goes."""
-
-    @property
-    def tenant(self) -> Scope:
-        """The scope of requests that are about no repository."""
-        return Scope(tenant=LOCAL_TENANT)
-
-    async def scope(self) -> Scope:
-        """The newest snapshot of the repository, after bringing its structure up to date."""
-        return (await self.index()).result.snapshot.scope
-
-    async def index(self, repo: str | None = None, *, asked: bool = False) -> Indexed:
-        """`asked` tells the `index` command from a query, which sends a server nothing new."""
-        request = IndexRequest(scope=self.tenant, source=source_of(repo or self.repo, self.ref))
-        try:
-            return await self._index(request)
-        except RootwardError as error:
-            if error.reason != "index_damaged":
-                raise
-            return await self._index(request)
-
-    async def _index(self, request: IndexRequest) -> Indexed:
-        result, skipped = IndexResult(), list[Skipped]()
-        with self.progress() as show:
-            async for step in self._steps(request):
-                if step.HasField("progress"):
-                    show(step.progress)
-                skipped.extend(step.skipped.files)
-                result.MergeFrom(step.result)
-        return Indexed(result, skipped)
-
-    def _steps(self, request: IndexRequest) -> AsyncIterator[IndexResponse]:
-        return self.services.parser.index(request)
-
-
-def is_git_url(repo: str) -> bool:
-    return bool(_GIT_URL.match(repo)) and not os.path.exists(repo)
-
-
-def source_of(repo: str | None, ref: str | None) -> Source:
-    if repo and is_git_url(repo):
-        return Source(url=repo, ref=ref or "")
-    if repo:
-        folder = Path(repo).expanduser().resolve()
-    else:
-        here = Path.cwd()
-        folder = next((p for p in (here, *here.parents) if (p / ".git").exists()), here)
-    if not folder.is_dir():
-        fault = "is not a folder" if folder.exists() else "does not exist"
-        raise RootwardError(Code.NOT_FOUND, f"{repo} {fault}; name a folder or a git URL.")
-    return Source(folder=str(folder), ref=ref or "")
+__all__ = ["Indexed", "Session", "command", "source_of"]
 
 
 def command(
@@ -142,7 +71,7 @@ async def _open(
     login = None if local else find_login(settings)
     if login or managed:
         from rootward.client import Client
-        from rootward_cli.remote import ManagedSession
+        from rootward_cli.session.remote import ManagedSession
 
         if login is None:
             raise RootwardError(Code.INVALID, "You are not logged in; run `rootward login URL`.")
@@ -151,7 +80,7 @@ async def _open(
     # Under other settings, such as another model, the daemon would give other answers.
     elif (daemon := find_daemon(settings.home)) and daemon.settings == digest_of(settings):
         from rootward.client import Client
-        from rootward_cli.remote import DaemonSession
+        from rootward_cli.session.remote import DaemonSession
 
         async with Client(daemon.url, daemon.key) as client:
             yield DaemonSession, client

@@ -1,0 +1,76 @@
+"""A session whose services run in this process."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from rootward.config import Settings
+from rootward.errors import Code, RootwardError
+from rootward.services import LOCAL_TENANT, Services
+from rootward.v1.common_pb2 import Progress, Scope, Skipped
+from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult, Source
+from rootward_cli.output import progress_bar
+
+_GIT_URL = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
+
+
+class Indexed(NamedTuple):
+    result: IndexResult
+    skipped: list[Skipped]
+
+
+@dataclass
+class Session:
+    settings: Settings
+    services: Services
+    as_json: bool
+    repo: str | None
+    ref: str | None
+    progress: Callable[[], AbstractContextManager[Callable[[Progress], None]]] = progress_bar
+    """Where the progress of indexing goes."""
+
+    @property
+    def tenant(self) -> Scope:
+        """The scope of requests that are about no repository."""
+        return Scope(tenant=LOCAL_TENANT)
+
+    async def scope(self) -> Scope:
+        """The newest snapshot of the repository, after bringing its structure up to date."""
+        return (await self.index()).result.snapshot.scope
+
+    async def index(self, repo: str | None = None, *, asked: bool = False) -> Indexed:
+        """`asked` tells the `index` command from a query, which sends a server nothing new."""
+        request = IndexRequest(scope=self.tenant, source=source_of(repo or self.repo, self.ref))
+        result, skipped = IndexResult(), list[Skipped]()
+        with self.progress() as show:
+            async for step in self._steps(request):
+                if step.HasField("progress"):
+                    show(step.progress)
+                skipped.extend(step.skipped.files)
+                result.MergeFrom(step.result)
+        return Indexed(result, skipped)
+
+    def _steps(self, request: IndexRequest) -> AsyncIterator[IndexResponse]:
+        return self.services.parser.index(request)
+
+
+def is_git_url(repo: str) -> bool:
+    return bool(_GIT_URL.match(repo)) and not os.path.exists(repo)
+
+
+def source_of(repo: str | None, ref: str | None) -> Source:
+    if repo and is_git_url(repo):
+        return Source(url=repo, ref=ref or "")
+    if repo:
+        folder = Path(repo).expanduser().resolve()
+    else:
+        here = Path.cwd()
+        folder = next((p for p in (here, *here.parents) if (p / ".git").exists()), here)
+    if not folder.is_dir():
+        fault = "is not a folder" if folder.exists() else "does not exist"
+        raise RootwardError(Code.NOT_FOUND, f"{repo} {fault}; name a folder or a git URL.")
+    return Source(folder=str(folder), ref=ref or "")
