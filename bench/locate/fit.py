@@ -12,7 +12,7 @@ from bench.locate.scoring import Outcome, table
 from rootward_vector.assembly import assemble
 from rootward_vector.locate.features import file_candidates, symbol_candidates
 from rootward_vector.locate.gathering import gather
-from rootward_vector.locate.ranking import OPENED_FILES, combine
+from rootward_vector.locate.ranking import OPENED_FILES, with_files
 from rootward_vector.reports.clues import read_clues
 
 PENALTY = 5
@@ -56,8 +56,8 @@ async def main(options):
             of_symbols, symbol_scores = fit(symbol_lists, golds, "symbols", without)
             fitted[name] = {"files": of_files, "symbols": of_symbols}
             outcomes[name] = [
-                Outcome(case, *map(list, combine(*scores)))
-                for case, *scores in zip(cases, file_scores, symbol_scores, strict=True)
+                Outcome(case, list(own), list(with_files(scores, own)))
+                for case, own, scores in zip(cases, file_scores, symbol_scores, strict=True)
             ]
 
     print(table(outcomes))

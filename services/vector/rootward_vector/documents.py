@@ -1,5 +1,6 @@
 """Dividing a file's text among its symbols, as the documents that a store holds."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -20,6 +21,15 @@ _OF_OTHER = 1 << 10
 _OF_MACHINE_MADE = 300
 _MACHINE_MADE = (".po", ".pot", ".lock", "-lock.json", "-lock.yaml", ".sum", ".svg", ".map")
 _LONG_LINE = 400
+_ASIDE = (
+    r"(?:^|/)(?:examples?|docs?|demos?|samples?|bench(?:mark)?s?|tutorials?|galler(?:y|ies)|scripts"
+    r"|_?vendor(?:ed)?|third_?party|extern(?:als?)?)/"
+)
+
+
+def is_aside(symbol: Symbol) -> bool:
+    """Whether it lies in examples, tooling, or code that the project did not write."""
+    return bool(re.search(_ASIDE, symbol.path)) or "generated" in symbol.attributes
 
 
 def documents_of(unit: Unit) -> Iterator[Document]:

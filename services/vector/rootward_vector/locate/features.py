@@ -1,12 +1,11 @@
 """The candidates for a report, each with the signs that the weights are fitted to."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from rootward.v1.common_pb2 import Symbol, SymbolKind
-from rootward_vector.documents import FUNCTIONS, TYPES
+from rootward_vector.documents import FUNCTIONS, TYPES, is_aside
 from rootward_vector.evidence import Evidence, Sign, strongest
 from rootward_vector.snapshot import SnapshotIndex, name_of, path_of
 
@@ -18,10 +17,6 @@ _WHOLE_FUNCTION = 300
 _OF_TYPE = ("named_title", "base", "title_words", "title_meaning", "callee")
 """The signals that a type passes on to its members."""
 _DIRECT = ("message", "quoted_code", "frame", "path", "named_title", "qualified")
-_ASIDE = re.compile(
-    r"(?:^|/)(?:examples?|docs?|demos?|samples?|bench(?:mark)?s?|tutorials?|galler(?:y|ies)|scripts"
-    r"|_?vendor(?:ed)?|third_?party|extern(?:als?)?)/"
-)
 
 
 async def file_candidates(index: SnapshotIndex, evidence: Evidence, count: int) -> dict[str, Signs]:
@@ -61,7 +56,7 @@ def _said_of(sign: Sign, symbol_id: str) -> Sign:
 def _of_file(file: Symbol, evidence: Evidence) -> Signs:
     return {
         "size": Sign(math.log1p(min(file.end_line, 5000)) / 8),
-        "aside": Sign(bool(_ASIDE.search(file.path)) or "generated" in file.attributes),
+        "aside": Sign(is_aside(file)),
         "not_source": Sign(not file.language and file.path not in evidence.of("path")),
     }
 

@@ -8,7 +8,6 @@ import json
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from itertools import islice
 from typing import NamedTuple
 
 from rootward.v1.vector_pb2 import LocateResponse, SuspectFile
@@ -21,7 +20,7 @@ from rootward_vector.stores import Scores
 
 OPENED_FILES = 12
 """How many of the best files have their functions ranked."""
-_SHARED = 0.5
+_FILE_SHARE = 0.65
 
 
 class Weights(NamedTuple):
@@ -56,36 +55,25 @@ async def rank(
     opened = strongest(file_scores, max(OPENED_FILES, limit // 4))
     symbols = await symbol_candidates(index, evidence, opened)
     symbol_scores = {key: score(signs, weights.symbols) for key, (_, signs) in symbols.items()}
-    best_files, best_symbols = combine(file_scores, symbol_scores)
+    totals = with_files(symbol_scores, file_scores)
 
     found = LocateResponse()
-    for path, total in islice(best_files.items(), limit):
-        _, parts, reasons = _with_rest(of_files[path], "best_function", total)
+    for path in strongest(file_scores, limit):
+        total, parts, reasons = of_files[path]
         reasons = reasons or ["it shares some words with the report"]
         found.files.append(SuspectFile(path=path, score=total, reasons=reasons, parts=parts))
-    shown = list(best_symbols)[:limit]
+    shown = list(totals)[:limit]
     meanings = await index.meanings(shown)
     for key in shown:
         symbol, signs = symbols[key]
-        verdict = _with_rest(weigh(signs, weights.symbols), "file", best_symbols[key])
-        verdict = verdict._replace(reasons=verdict.reasons or ["it is in a suspect file"])
+        own, parts, reasons = weigh(signs, weights.symbols)
+        parts["file"] = round(totals[key] - own, 4)
+        verdict = Verdict(round(totals[key], 4), parts, reasons or ["it is in a suspect file"])
         found.symbols.append(hit_of(symbol, verdict, meanings.get(key)))
     return found
 
 
-def combine(of_files: Scores, of_symbols: Scores) -> tuple[Scores, Scores]:
-    """A file gains from its best function, and a function from its file.
-
-    Signs that meet in one function say more than the same signs scattered over a file.
-    """
-    best: Scores = {}
-    for key, value in strongest(of_symbols, len(of_symbols)).items():
-        best.setdefault(path_of(key), value)
-    least = min(best.values(), default=0)
-    file_totals = {p: own + _SHARED * best.get(p, least) for p, own in of_files.items()}
-    totals = {key: own + _SHARED * of_files[path_of(key)] for key, own in of_symbols.items()}
-    return strongest(file_totals, len(file_totals)), strongest(totals, len(totals))
-
-
-def _with_rest(verdict: Verdict, part: str, total: float) -> Verdict:
-    return Verdict(total, verdict.parts | {part: round(total - verdict.score, 4)}, verdict.reasons)
+def with_files(of_symbols: Scores, of_files: Scores) -> Scores:
+    """Each symbol's score with a share of its file's, best first."""
+    totals = {key: own + _FILE_SHARE * of_files[path_of(key)] for key, own in of_symbols.items()}
+    return strongest(totals, len(totals))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from rootward.v1.common_pb2 import EdgeKind, Meaning, Symbol, SymbolKind
 from rootward.v1.vector_pb2 import Hit, SearchRequest, SearchResponse
+from rootward_vector.documents import is_aside
 from rootward_vector.evidence import (
     Evidence,
     Sign,
@@ -29,18 +30,19 @@ WEIGHTS = {
     "name": 3.0,
     "spelling": 3.0,
     "use": 0.6,
-    "words": 0.6,
+    "words": 0.5,
     "description": 0.5,
-    "meaning": 1.0,
+    "meaning": 0.8,
     "role": 0.1,
-    "file_words": 0.7,
-    "file_meaning": 0.9,
+    "file_words": 1.0,
+    "file_meaning": 0.7,
     "graph": 0.35,
     "size": 0.3,
     "minor": -0.3,
+    "aside": -0.5,
     "not_source": -0.6,
     "test": -1.0,
-    "same_file": -0.3,
+    "same_file": -0.4,
 }
 _FIELDS: Mapping[Field, int] = {"name": 4, "place": 2, "summary": 1, "body": 1}
 _CANDIDATES = 150
@@ -197,6 +199,7 @@ class _Ranking:
         for signal in ("file_words", "file_meaning"):
             signs[signal] = Sign(self._evidence.of(signal).get(symbol.path, 0), "its file matches")
         signs["test"] = Sign(symbol.is_test)
+        signs["aside"] = Sign(bool(symbol.language) and is_aside(symbol))
         signs["minor"] = Sign(symbol.kind in _MINOR)
         lines = symbol.end_line - symbol.start_line + 1 if "::" in symbol.id else 1
         signs["size"] = Sign(min(1, math.log(max(1, lines), _SUBSTANTIAL)))
