@@ -16,6 +16,7 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.graph_pb2 import DeleteGraphRequest
 from rootward.v1.parser_pb2 import DeleteCheckoutRequest, ReadArchiveRequest
 from rootward_cli.wiring import open_runtime
+from rootward_parser.sources import copies
 from tests.parser.indexing import SHOP, TOTAL_CALLS_PRICE, index, with_limits
 from tests.repositories import run_git, write_repository
 
@@ -193,3 +194,23 @@ async def test_deleting_leaves_nothing(runtime, repository, settings):
     with pytest.raises(RootwardError) as refused:
         await archive_of(runtime, indexed)
     assert refused.value.code == Code.NOT_FOUND
+
+
+async def test_contents_are_freed_with_the_last_snapshot_that_has_them(runtime, monkeypatch):
+    monkeypatch.setattr(copies, "KEPT_SNAPSHOTS", 2)
+    blobs, written = runtime.bus.blobs, set()
+    put_many = blobs.put_many
+
+    async def noting(values):
+        written.update(name for name in values if ".pack." in name)
+        await put_many(values)
+
+    monkeypatch.setattr(blobs, "put_many", noting)
+    snapshots = [
+        await index(runtime, archive=await upload(runtime, {"same.txt": "a", "new.txt": str(n)}))
+        for n in range(6)
+    ]
+    # The first pack holds same.txt, and the last two the new.txt of the snapshots that are kept.
+    assert (len(written), len(await blobs.get_many(list(written)))) == (6, 3)
+    for n in (4, 5):
+        assert await archive_of(runtime, snapshots[n]) == {"same.txt": b"a", "new.txt": b"%d" % n}

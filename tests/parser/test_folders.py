@@ -254,3 +254,41 @@ async def test_a_subfolder_is_linked_with_the_build_files_above_it(runtime, repo
     assert "go.mod" not in indexed.files
     write_repository(folder, {"go.mod": "module other.test\n"})
     assert (await index(runtime, folder / "app", ref=ref)).pairs("calls") == set()
+
+
+async def test_syntax_too_deep_to_read_is_listed(runtime, repository):
+    files = {
+        f"{depth}.js": f"function f() {{}}\nx = {'[' * depth}f(){']' * depth}\n"
+        for depth in range(394, 402)
+    }
+    indexed = await index(runtime, repository(files, git=False))
+    assert {f"{path}::f" for path in files} <= indexed.symbols.keys()
+    whole = {target.partition("::")[0] for _, target in indexed.pairs("calls")}
+    assert whole | indexed.skipped.keys() == files.keys()
+    assert "394.js" not in indexed.skipped
+    assert indexed.skipped["401.js"].startswith("nested more than 400 levels deep at line 2;")
+
+
+async def test_a_script_is_in_the_language_of_its_first_line(runtime, repository):
+    python = "from shop.prices import price\ndef main():\n    price(1)\n"
+    scripts = {
+        "bin/plain": f"#!/usr/bin/python3.11 -u\n{python}",
+        "bin/marked": f"\ufeff#!/usr/bin/env python\r\n{python}",
+        "shop.d/options": f"#! /usr/bin/env -S A=1 uv run --script\n{python}",
+        "bin/node": "#!/usr/bin/env node\nfunction main() { price() }\nfunction price() {}\n",
+        "bin/ruby": "#!/usr/bin/env ruby\ndef price; end\ndef main; price(); end\n",
+        "bin/php": "#!/usr/bin/php\n<?php function main() { price(); } function price() {}\n",
+    }
+    others = {"bin/shell": f"#!/bin/sh\n{python}", "bin/a.txt": f"#!/usr/bin/python\n{python}"}
+    folder = repository(SHOP | scripts | others, git=False)
+    indexed = await index(runtime, folder)
+    callers = {source for source, _ in indexed.pairs("calls")}
+    assert callers == {"shop/cart.py::total", *(f"{path}::main" for path in scripts)}
+    assert ("bin/", "bin/plain") in indexed.pairs("contains")
+    assert not indexed.skipped
+
+    (folder / "bin/plain").write_text(python)
+    (folder / "bin/shell").write_text(f"#!/usr/bin/python\n{python}")
+    updated = await index(runtime, folder)
+    assert updated.symbols.keys() & {"bin/plain::main", "bin/shell::main"} == {"bin/shell::main"}
+    assert updated.same_graph(await index(runtime, folder, repository="again"))

@@ -19,9 +19,9 @@ MANIFESTS = {
         '<project xmlns="urn:pom"><artifactId>shop</artifactId><dependencies><dependency>'
         "<groupId>b</groupId><artifactId>lib</artifactId></dependency></dependencies></project>",
         "shop",
-        "b:lib",
+        "b",
     ),
-    "build.gradle": ("dependencies { implementation 'b:lib:1' }\n", "part", "b:lib"),
+    "build.gradle": ("dependencies { implementation 'b:lib:1' }\n", "part", "b"),
     "Shop.csproj": ('<Project><PackageReference Include="Lib" /></Project>', "Shop", "Lib"),
     "shop.gemspec": ("s.name = 'shop'\ns.add_dependency 'lib'\n", "shop", "lib"),
     "CMakeLists.txt": ("project(shop C)\nfind_package(Lib)\n", "shop", "Lib"),
@@ -60,3 +60,22 @@ async def test_packages_and_dependencies_go_with_their_last_user(runtime, reposi
     assert {name for name in indexed.symbols if name.endswith("/")} == {"./", "a/", "a/b/"}
     (folder / "a/b/c.py").unlink()
     assert (await index(runtime, folder)).symbols.keys() == {"./", "d.py", "docs/x.md"}
+
+
+async def test_a_java_library_is_one_dependency_whether_imported_or_declared(runtime, repository):
+    libraries = {
+        "org.jspecify": ("org.jspecify:jspecify", "org.jspecify.annotations.Nullable"),
+        "org.apache.kafka": ("org.apache.kafka:kafka-clients", "org.apache.kafka.common.Node"),
+        "org.apache.commons": ("commons-io:commons-io", "org.apache.commons.io.FileUtils"),
+        "com.google.gson": ("com.google.code.gson:gson", "com.google.gson.Gson"),
+    }
+    files = {
+        "build.gradle": "".join(f"api '{artifact}:1'\n" for artifact, _ in libraries.values()),
+        "A.java": "".join(f"import {name};\n" for _, name in libraries.values()) + "class A {}\n",
+    }
+    indexed = await index(runtime, repository(files, git=False))
+    assert indexed.pairs("imports") == {
+        (source, f"external:{library}")
+        for source in ("A.java", "build.gradle::root")
+        for library in libraries
+    }

@@ -231,3 +231,12 @@ async def test_parsing_spreads_over_a_shared_bus(runtime, repository, monkeypatc
         steps = [step async for step in Parser(shared).index(request_for(folder))]
     assert steps[-1].result.parsed == len(taken) == 4
     assert (await index(runtime, folder)).pairs("calls") == {TOTAL_CALLS_PRICE}
+
+
+async def test_a_caller_that_stops_reading_does_not_hold_up_the_next(runtime, repository):
+    folder = repository({f"m{number}.py": f"x = {number}\n" for number in range(100)}, git=False)
+    async with aclosing(runtime.services.parser.index(request_for(folder))) as stalled:
+        assert (await anext(stalled)).HasField("progress")
+        async with asyncio.timeout(120):
+            assert (await index(runtime, folder)).result.parsed == 0
+        assert [step async for step in stalled][-1].result.parsed == 100

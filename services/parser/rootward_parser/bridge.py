@@ -9,6 +9,7 @@ from collections.abc import (
     AsyncIterator,
     Awaitable,
     Callable,
+    Coroutine,
     Generator,
     Mapping,
     Sequence,
@@ -92,12 +93,12 @@ class Bridge:
 
 
 class StreamingBridge(Bridge, Generic[Item]):
-    """For work that sends items while it runs."""
+    """For work that sends items while it runs. It waits once `ahead` of them are unread."""
 
-    def __init__(self) -> None:
+    def __init__(self, ahead: int) -> None:
         super().__init__()
-        self._items = asyncio.Queue[Item](maxsize=4)
-        self._room = threading.Semaphore(self._items.maxsize)
+        self._items = asyncio.Queue[Item]()
+        self._room = threading.Semaphore(ahead)
 
     def send(self, item: Item) -> None:
         while not self._room.acquire(timeout=_POLL_SECONDS):
@@ -105,8 +106,9 @@ class StreamingBridge(Bridge, Generic[Item]):
         self.check()
         self._loop.call_soon_threadsafe(self._items.put_nowait, item)
 
-    async def stream(self, work: Callable[[], None]) -> AsyncGenerator[Item]:
-        running = asyncio.create_task(self.run(work))
+    async def stream(self, work: Coroutine[None, None, None]) -> AsyncGenerator[Item]:
+        """What is sent during `work`, which has a task of its own and ends with the stream."""
+        running = asyncio.create_task(work)
         taking = asyncio.create_task(self._items.get())
         try:
             while taking.done() or not self._items.empty() or not running.done():

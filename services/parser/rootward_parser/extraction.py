@@ -15,6 +15,7 @@ FAULT_LIMIT = 100
 
 
 class Extracted(Struct, array_like=True, gc=False):
+    suffix: str
     facts: FileFacts
     behaviours: bytes = b""
 
@@ -32,7 +33,7 @@ def extract(suffix: str, source: bytes) -> Extracted:
     language = language_for(suffix)
     tree = parse(suffix, source)
     facts = language.extract(tree, source, language.grammars[suffix])
-    return Extracted(facts, behaviours.extract(language.name, tree, source, facts))
+    return Extracted(suffix, facts, behaviours.extract(language.name, tree, source, facts))
 
 
 def syntax_faults(tree: Tree) -> list[tuple[int, str]]:

@@ -35,6 +35,8 @@ class FileFacts(Struct, array_like=True, gc=False):
     body: bytes
     """The language's own record of the file's imports, scopes and references."""
     docstring: str = ""
+    omission: str = ""
+    """What of the file was not read, in words for the list of skipped files."""
 
 
 class Passed(NamedTuple):

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from rootward_parser.extraction import Extracted
 from rootward_parser.fact_cache import Content, FactCache
 from rootward_parser.indexer import Job
-from rootward_parser.languages import suffix_of
 from rootward_parser.line_files import LineFiles
 from rootward_parser.packing import Lost, unpack
 from rootward_parser.parsing import Parsed
@@ -41,7 +40,8 @@ class LineFacts:
         count("fact_cache_lookups", len(missing), result="miss")
 
     def of(self, path: str) -> Extracted | Skip:
-        content = Content(suffix_of(path), self._files.now[path].content)
+        state = self._files.now[path]
+        content = Content(state.suffix, state.content)
         if fault := self._facts[content].fault:
             return Skip(f"{fault}; only its text is indexed")
         try:
@@ -51,4 +51,5 @@ class LineFacts:
             return self.of(path)
 
     def _contents(self, paths: Iterable[str]) -> dict[str, Content]:
-        return {p: Content(s, self._files.now[p].content) for p in paths if (s := suffix_of(p))}
+        now = self._files.now
+        return {p: Content(now[p].suffix, now[p].content) for p in paths if now[p].suffix}

@@ -7,6 +7,7 @@ from msgspec import structs
 from rootward.errors import Code, RootwardError
 from rootward.v1.graph_pb2 import ReadFileRequest
 from rootward_parser.indexer import Job
+from rootward_parser.languages import script_suffix, suffix_of
 from rootward_parser.packing import Lost
 from rootward_parser.selection import Selection, Skip
 from rootward_parser.sources.tree import UNSURE
@@ -42,8 +43,9 @@ class LineFiles:
                 # A file that could not be read is tried again, since the cause may pass.
                 state = FileState(UNSURE if data is source else stamps[path], fault=source.reason)
             else:
+                suffix = suffix_of(path) or script_suffix(path, source)
                 # A cache that a tenant's repositories share needs a hash that can't be forged.
-                state = FileState(stamps[path], hashlib.sha256(source).hexdigest()[:32])
+                state = FileState(stamps[path], hashlib.sha256(source).hexdigest()[:32], suffix)
             old = self.before.get(path)
             if old and old.content and old.content == state.content:
                 state = structs.replace(old, stamp=state.stamp)

@@ -7,7 +7,7 @@ from rootward_parser import behaviours
 from rootward_parser.extraction import Extracted
 from rootward_parser.facts import Definition, Link
 from rootward_parser.language import Linker, Project
-from rootward_parser.languages import language_for, suffix_of
+from rootward_parser.languages import language_for
 
 LINKER_FAULTS = (RecursionError, LookupError, ValueError, TypeError, AttributeError, AssertionError)
 """How a language fails on code that it did not foresee. That costs only one file's edges."""
@@ -22,7 +22,7 @@ class LinkedFile(NamedTuple):
 
 
 def publications(path: str, extracted: Extracted) -> Mapping[str, bytes]:
-    published = language_for(suffix_of(path)).publish(path, extracted.facts)
+    published = language_for(extracted.suffix).publish(path, extracted.facts)
     if extracted.behaviours:
         return {**published, **behaviours.publish(path, extracted.facts, extracted.behaviours)}
     return published
@@ -34,7 +34,7 @@ class LinkPass:
         self._linkers: dict[str, Linker] = {}
 
     def link(self, path: str, extracted: Extracted) -> LinkedFile:
-        language = language_for(suffix_of(path))
+        language = language_for(extracted.suffix)
         if language.name not in self._linkers:
             self._linkers[language.name] = language.linker(self._project)
         linker, facts = self._linkers[language.name], extracted.facts
@@ -57,5 +57,5 @@ class LinkPass:
 
 
 def _unlinked(path: str, extracted: Extracted) -> LinkedFile:
-    language, facts = language_for(suffix_of(path)), extracted.facts
+    language, facts = language_for(extracted.suffix), extracted.facts
     return LinkedFile(facts.definitions, (), language.name, facts.docstring, language.is_test(path))

@@ -1,6 +1,7 @@
 """The repository as languages see it, and the record of what each file's links depend on."""
 
 import zlib
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -39,8 +40,9 @@ class RecordingProject:
         self._found: dict[str, tuple[Sequence[Published], int]] = {}
         self._remembered: dict[Hashable, tuple[Any, int]] = {}
         self._nodes: dict[tuple[int, ...], int] = {}
-        self._members: list[tuple[int, ...]] = [()]
-        """By the negated node."""
+        self._inner: dict[int, tuple[int, ...]] = {}
+        self._names: dict[int, tuple[int, ...]] = {}
+        """Each set's members, apart by sign so that flattening need not look at every one."""
         self._reads: set[Any] = set()
         self._enclosing: list[set[int]] = []
 
@@ -87,10 +89,11 @@ class RecordingProject:
         if len(reads) == 1:
             node = reads.pop()
         else:
-            members = tuple(reads)
-            node = self._nodes.setdefault(members, -len(self._members))
-            if node == -len(self._members):
-                self._members.append(members)
+            members, unused = tuple(sorted(reads)), ~len(self._nodes)
+            node = self._nodes.setdefault(members, unused)
+            if node == unused:
+                split = bisect_left(members, 0)
+                self._inner[node], self._names[node] = members[:split], members[split:]
         self._reads.add(node)
         return node
 
@@ -99,13 +102,13 @@ class RecordingProject:
 
     def take_reads(self) -> list[int]:
         """The hashes of the names of all that was read since the last call."""
-        fresh = self._reads.union(*self._enclosing)
+        reads = self._reads.union(*self._enclosing)
         self._reads, self._enclosing = set(), []
-        seen, members = set[int](), self._members
+        seen, fresh = set[int](), {node for node in reads if node < 0}
         while fresh:
             seen |= fresh
-            fresh = set().union(*[members[-node] for node in fresh if node < 0]) - seen
-        return [node for node in seen if node >= 0]
+            fresh = set().union(*map(self._inner.__getitem__, fresh)) - seen
+        return list((reads - seen).union(*map(self._names.__getitem__, seen)))
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, aclosing
@@ -15,7 +16,7 @@ from rootward.v1.common_pb2 import Scope, Skipped
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward_parser.bridge import BlockingBlobs, Bridge, StreamingBridge
 from rootward_parser.indexer import index_tree
-from rootward_parser.languages import language_for, suffix_of
+from rootward_parser.languages import language_for, script_suffix, suffix_of
 from rootward_parser.packing import Lost, unpack
 from rootward_parser.progress import Reporter
 from rootward_parser.selection import Skip, clean
@@ -28,15 +29,20 @@ class Parser:
         self._runtime = runtime
 
     async def index(self, request: pb.IndexRequest) -> AsyncIterator[pb.IndexResponse]:
-        bridge = StreamingBridge[pb.IndexResponse]()
+        # The work never waits for the caller, so one that stops reading can't keep the lock.
+        bridge = StreamingBridge[pb.IndexResponse](ahead=sys.maxsize)
         locator = Locator(request, self._runtime.settings, self._blobs(bridge), bridge)
         location = await bridge.run(locator.locate)
-        steps = bridge.stream(lambda: self._index(location, bridge))
-        async with self._lock(location.scope), aclosing(steps):
+
+        async def work() -> None:
+            async with self._lock(location.scope):
+                await bridge.run(lambda: self._index(location, bridge))
+
+        async with aclosing(bridge.stream(work())) as steps:
             async for step in steps:
                 if not step.HasField("result"):
                     yield step
-        # A caller that stops reading at the result must not be left holding the lock.
+        # A caller that has the result finds the lock free.
         yield step
 
     def _index(self, location: Location, bridge: StreamingBridge[pb.IndexResponse]) -> None:
@@ -74,7 +80,7 @@ class Parser:
         if snapshot.root:
             message = f"This snapshot is of the folder {snapshot.root}; read its files there."
             raise RootwardError(Code.NOT_READY, message)
-        bridge = StreamingBridge[bytes]()
+        bridge = StreamingBridge[bytes](ahead=4)
 
         def write() -> None:
             copies = Copies(self._blobs(bridge), snapshot.scope)
@@ -85,7 +91,7 @@ class Parser:
                 raise RootwardError(Code.NOT_FOUND, message) from None
             write_archive(copies, manifest, bridge.send)
 
-        async with aclosing(bridge.stream(write)) as pieces:
+        async with aclosing(bridge.stream(bridge.run(write))) as pieces:
             async for piece in pieces:
                 yield pb.ReadArchiveResponse(data=piece)
 
@@ -93,12 +99,12 @@ class Parser:
         from rootward_parser.worker import CHECK
         from rootward_parser.workers import workers_for
 
-        if not (suffix := suffix_of(request.path)):
+        source = clean(request.text).encode()
+        if not (suffix := suffix_of(request.path) or script_suffix(request.path, source)):
             return pb.CheckSyntaxResponse()
         settings = self._runtime.settings.index
 
         def check() -> pb.CheckSyntaxResponse:
-            source = clean(request.text).encode()
             with workers_for(settings).borrow() as worker:
                 reply = worker.ask(CHECK, suffix, source, settings.parse_timeout)
             if isinstance(reply, Skip):

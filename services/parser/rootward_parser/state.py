@@ -14,6 +14,8 @@ class FileState(Struct, array_like=True, gc=False):
     stamp: int
     content: str = ""
     """The content's hash, or nothing if the file is left out."""
+    suffix: str = ""
+    """What chooses its language, if it has one: its own suffix, or that of its `#!` line."""
     fault: str = ""
     """Why it is left out, or indexed only in part."""
     digest: str = ""

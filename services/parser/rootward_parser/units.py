@@ -1,7 +1,7 @@
 """Linked files, packages and dependencies in the form that the stores take."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
@@ -9,7 +9,7 @@ from xxhash import xxh3_128_hexdigest
 from rootward.v1 import common_pb2 as pb
 from rootward.v1.common_pb2 import Unit
 from rootward_parser.facts import EXTERNAL, Definition, Link, symbol_id
-from rootward_parser.languages import suffix_of
+from rootward_parser.languages.jvm_libraries import library_of_artifact
 from rootward_parser.linking import LinkedFile
 from rootward_parser.manifests import is_manifest, module_of
 
@@ -92,7 +92,8 @@ def with_module(path: str, text: str, outline: Outline, linked: LinkedFile) -> L
     links = [Link(pb.EDGE_KIND_CONTAINS, own, _package_of(path), 1, exact)]
     for dependency in module.dependencies:
         line = text.count("\n", 0, max(text.find(dependency.rpartition(":")[2]), 0)) + 1
-        links.append(Link(pb.EDGE_KIND_IMPORTS, own, EXTERNAL + dependency, line, exact))
+        library = library_of_artifact(dependency) if ":" in dependency else dependency
+        links.append(Link(pb.EDGE_KIND_IMPORTS, own, EXTERNAL + library, line, exact))
     definition = Definition(name, module.name, pb.SYMBOL_KIND_MODULE, "", 1, outline.lines)
     return linked._replace(
         definitions=[*linked.definitions, definition], links=[*linked.links, *links]
@@ -103,12 +104,12 @@ def _package_of(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1] or ROOT_PACKAGE
 
 
-def packages_of(paths: Iterable[str]) -> dict[str, list[str]]:
+def packages_of(suffixes: Mapping[str, str]) -> dict[str, list[str]]:
     """The sorted members of each folder with source files or a manifest in or below it."""
     packages = defaultdict[str, list[str]](list)
-    for path in paths:
+    for path, suffix in suffixes.items():
         # A manifest's module contains the package, so the package does not contain the manifest.
-        members = [] if is_manifest(path) else [path] if suffix_of(path) else None
+        members = [] if is_manifest(path) else [path] if suffix else None
         while members is not None:
             path = _package_of(path)
             is_new = path not in packages

@@ -15,7 +15,6 @@ from rootward_parser.draft import Draft
 from rootward_parser.extraction import Extracted
 from rootward_parser.indexer import Job, Outcome, mark_of
 from rootward_parser.language import Published
-from rootward_parser.languages import suffix_of
 from rootward_parser.line_facts import LineFacts
 from rootward_parser.line_files import LineFiles
 from rootward_parser.linking import LINKER_FAULTS, LinkedFile, LinkPass, publications
@@ -59,7 +58,7 @@ class Update:
 
     def run(self) -> Outcome:
         # Linking makes millions of objects that last, which the collector would keep walking.
-        gc.set_threshold(100_000, 20, 100)
+        gc.set_threshold(100_000, 100, 10)
         span = self._job.runtime.telemetry.span
         with span("index.read"):
             changed = self._files.refresh()
@@ -67,7 +66,7 @@ class Update:
         with span("index.parse"):
             self._facts.gather_fresh()
         with span("index.link"):
-            affected = self._publish(changed)
+            affected = self._publish(p for p in changed if before.get(p) or after.get(p))
             affected.update(reads_affected(before, after, [*changed, *self._new_surroundings()]))
             stale = sorted({*self._files.fresh, *self._readers_of(affected)})
             self._facts.gather(stale)
@@ -75,7 +74,7 @@ class Update:
             self._write_groups(before, after)
         with span("index.publish"):
             snapshot = self._finish()
-        linked = sum(1 for path in stale if suffix_of(path))
+        linked = sum(1 for path in stale if after.get(path))
         result = IndexResult(snapshot=snapshot, parsed=self._facts.parsed, linked=linked)
         return Outcome(result, self._files.faults())
 
@@ -93,8 +92,9 @@ class Update:
     def _publish(self, changed: Iterable[str]) -> set[str]:
         """Replace what the changed files publish. Returns the keys that differ."""
         affected = set[str]()
-        for path in filter(suffix_of, changed):
-            extracted = self._facts.of(path) if path in self._files.fresh else None
+        for path in changed:
+            state = self._files.now.get(path)
+            extracted = self._facts.of(path) if state and state.suffix else None
             values: Mapping[str, bytes] = {}
             if isinstance(extracted, Extracted):
                 try:
@@ -146,13 +146,15 @@ class Update:
             self._report("linking", done, len(stale))
             path = stale[done]
             linked, state = LinkedFile(), structs.replace(self._files.now[path], fault="")
-            extracted = self._facts.of(path) if suffix_of(path) else None
+            extracted = self._facts.of(path) if state.suffix else None
             if isinstance(extracted, Skip):
                 state.fault = extracted.reason
             elif extracted:
                 linked, cause = linking.link_or_fall_back(path, extracted)
                 if cause := cause or state.publishing_fault:
                     state.fault = f"linking failed ({cause}); some of its edges are missing"
+                else:
+                    state.fault = extracted.facts.omission
             state.reads = array("I", project.take_reads()).tobytes()
             self._write_file(path, linked, state)
 
@@ -178,7 +180,7 @@ class Update:
                 unit.text = self._files.source(path).decode()
             self._draft.graph.write(unit)
 
-    def _write_groups(self, before: Collection[str], after: Collection[str]) -> None:
+    def _write_groups(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
         """Write the packages and dependencies that differ, and remove every unit that is gone."""
         old, new = ({}, {}) if before == after else map(units.packages_of, (before, after))
         used = {name for state in self._files.before.values() for name in state.dependencies}
@@ -220,5 +222,6 @@ class Update:
         return snapshot
 
 
-def _indexed(files: dict[str, FileState]) -> set[str]:
-    return {path for path, state in files.items() if state.content}
+def _indexed(files: dict[str, FileState]) -> dict[str, str]:
+    """The suffix of each file that is not left out."""
+    return {path: state.suffix for path, state in files.items() if state.content}

@@ -43,12 +43,13 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         # Nothing handles this timer's signal, so it ends the process even inside a grammar's C
         # code. It counts processor time, which a busy machine does not use up.
         signal.setitimer(signal.ITIMER_PROF, seconds)
-        answer = (
+        reply = pack(
             extract(suffix, source) if task == EXTRACT else syntax_faults(parse(suffix, source))
         )
-        reply = pack(answer)
         signal.setitimer(signal.ITIMER_PROF, 0)
         send(replies, reply)
+        # Between files nearly all that was made is freed already, so there is little to walk.
+        gc.collect(0)
 
 
 def main() -> None:
@@ -56,7 +57,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_LIMIT, MEMORY_LIMIT))
-    gc.set_threshold(50_000)
+    gc.disable()
     try:
         serve(sys.stdin.buffer, sys.stdout.buffer)
     except ImportError as error:

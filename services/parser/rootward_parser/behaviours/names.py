@@ -18,7 +18,9 @@ _CONSTANT = (
 
 
 def is_test(path: str) -> bool:
-    return language_for(suffix_of(path)).is_test(path)
+    """A script without a suffix counts as a program, wherever it lies."""
+    suffix = suffix_of(path)
+    return bool(suffix) and language_for(suffix).is_test(path)
 
 
 @dataclass(frozen=True)

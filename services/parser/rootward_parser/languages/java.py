@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from rootward_parser.languages.engine.language import QueryLanguage
-
-_DOMAINS = frozenset({"com", "org", "net", "io", "dev", "edu"})
+from rootward_parser.languages.jvm_libraries import library_of_package
 
 
 class Java(QueryLanguage):
@@ -20,9 +19,7 @@ class Java(QueryLanguage):
         return "jvm"
 
     def library(self, names: list[str]) -> str:
-        """`org.slf4j` or `com.google.gson`: the package, down to where libraries tend to differ."""
-        package = [name for name in names[:3] if name[:1].islower()] or names
-        return ".".join(package[: 3 if names[:1] == ["com"] else 2 if names[0] in _DOMAINS else 1])
+        return library_of_package(names)
 
 
 LANGUAGE = Java()

@@ -1,7 +1,8 @@
 """Copies of commits and uploads, kept in blobs so that every replica can read them.
 
 New contents are joined into a pack, which is cut into chunks. A manifest says where each file's
-content lies, so a further commit stores only what it changed.
+content lies, so a further commit stores only what it changed. A pack is deleted when the last
+manifest that uses it is.
 """
 
 import os
@@ -26,6 +27,7 @@ CHUNK = 4 << 20
 KEPT_SNAPSHOTS = 100
 """How many of a line's latest snapshots have an archive."""
 LINK_MODE = 0o120000
+_BEING_WRITTEN = "being-written"
 
 
 class Member(NamedTuple):
@@ -46,6 +48,9 @@ class Manifest(Struct, array_like=True):
     skipped: dict[str, str]
     places: dict[str, Place]
     """By digest."""
+
+    def packs(self) -> set[str]:
+        return {place.pack for place in self.places.values()}
 
 
 class Original(Protocol):
@@ -72,6 +77,7 @@ class Copies:
         self._blobs = blobs
         self._repository = copies_key(scope)
         self._line = f"{self._repository}.{key('line', scope.line)}"
+        self._users = f"{self._repository}.users"
         self._chunk = ("", b"")
 
     def add(self, original: Original, settings: IndexSettings) -> Manifest:
@@ -86,15 +92,23 @@ class Copies:
         members, skipped = original.members()
         check_size(sum(member.size for member in members.values()), settings)
         needed = dict.fromkeys(member.digest for member in members.values())
-        places |= self._store(original.contents({d: None for d in needed if d not in places}))
+        # Recorded first, so that the next copy frees the pack of one that was interrupted.
+        name = secrets.token_hex(8)
+        self._record({_BEING_WRITTEN: {name}})
+        new = original.contents({d: None for d in needed if d not in places})
+        places |= self._store(name, new)
         manifest = Manifest(original.identity, members, skipped, {d: places[d] for d in needed})
+        self._blobs.delete_many(latest)  # No manifest may outlive its packs.
+        self._record({_BEING_WRITTEN: set(), **dict.fromkeys(latest, manifest.packs())})
         self._blobs.put_many(dict.fromkeys(latest, pack(manifest)))
         return manifest
 
     def keep(self, number: int, manifest: Manifest) -> None:
         if self._blobs.get(name := f"{self._line}.{number}") != (packed := pack(manifest)):
+            expired = f"{self._line}.{number - KEPT_SNAPSHOTS}"
+            self._blobs.delete_many([expired])
+            self._record({name: manifest.packs(), expired: set()})
             self._blobs.put_many({name: packed})
-            self._blobs.delete_many([f"{self._line}.{number - KEPT_SNAPSHOTS}"])
 
     def kept(self, number: int) -> Manifest:
         return unpack(self._blobs.get(f"{self._line}.{number}"), Manifest)
@@ -110,6 +124,17 @@ class Copies:
             position += len(piece)
             yield piece
 
+    def _record(self, changes: dict[str, set[str]]) -> None:
+        """Note which packs these manifests use now, and delete those that none uses any more."""
+        try:
+            before = unpack(self._blobs.get(self._users), dict[str, set[str]])
+        except Lost:
+            before = {}
+        after = {user: packs for user, packs in (before | changes).items() if packs}
+        for name in set[str]().union(*before.values()).difference(*after.values()):
+            self._blobs.delete_under(f"{self._repository}.pack.{name}")
+        self._blobs.put_many({self._users: pack(after)})
+
     def _load(self, name: str) -> bytes:
         if self._chunk[0] != name:
             try:
@@ -120,8 +145,10 @@ class Copies:
                 raise RootwardError(Code.CONFLICT, message, "index_damaged") from None
         return self._chunk[1]
 
-    def _store(self, contents: Iterator[tuple[str, Iterable[bytes]]]) -> dict[str, Place]:
-        name, places = secrets.token_hex(8), dict[str, Place]()
+    def _store(
+        self, name: str, contents: Iterator[tuple[str, Iterable[bytes]]]
+    ) -> dict[str, Place]:
+        places = dict[str, Place]()
         pending, written = bytearray(), 0
 
         def flush() -> None:

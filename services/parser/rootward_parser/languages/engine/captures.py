@@ -121,6 +121,19 @@ class Captures:
         line = " ".join(piece.decode(errors="ignore").split())
         return line if len(line) <= limit else line[: limit - 1] + "…"
 
+    def omission(self) -> str:
+        """Says where the tree is deeper than the query goes, if it is anywhere."""
+        level = [self.root]
+        for room in range(MAX_DEPTH, -1, -1):
+            # A subtree is no deeper than it has nodes, which rules out nearly all of them.
+            level = [c for node in level for c in node.children if c.descendant_count > room]
+            if not level:
+                return ""
+        return (
+            f"nested more than {MAX_DEPTH} levels deep at line {level[0].start_point.row + 1};"
+            " the symbols and edges below that depth are missing"
+        )
+
     def noted(self, role: str) -> list[Capture]:
         return self.notes.get(role, [])
 

@@ -72,7 +72,8 @@ class Extraction:
         sites, local_terms = self._sites(), self._local_terms()
         self._declare_pending()
         body = Body(Surface(self._declarations, self._terms.table), *public, sites, local_terms)
-        return FileFacts(definitions, msgpack.encode(body), self._outline.file_docstring())
+        docstring, omission = self._outline.file_docstring(), self._captures.omission()
+        return FileFacts(definitions, msgpack.encode(body), docstring, omission)
 
     def _follow_assignments(self) -> None:
         for assignment, scope in self._nesting.assignments:

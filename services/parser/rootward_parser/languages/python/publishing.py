@@ -81,7 +81,7 @@ class _Publisher:
         if file.startswith("__init__."):
             yield records.PACKAGE + folder.rpartition("/")[2], None
             yield f"{records.MODULE}{folder}", None
-        else:
+        elif "." in file[1:]:  # A script without a suffix can't be imported.
             yield records.MODULE + self.path.rpartition(".")[0], None
         if self.body.stars or self.body.exported is not None:
             yield records.EXPORTS + self.path, records.Exports(self.body.stars, self.body.exported)
