@@ -4,3 +4,7 @@ REPORT_BYTES = 1 << 20
 """The largest bug report."""
 MOST_HITS = 500
 """The most results of one search."""
+MESSAGE_BYTES = 256 << 10
+"""The largest message in a conversation."""
+DEFINITION_BYTES = 128 << 10
+"""The largest definition of an agent."""

@@ -7,8 +7,10 @@ from rootward.errors import Code, RootwardError
 from rootward.rpc.methods import methods_of
 from rootward.rpc.routes import public_methods, route_of
 from rootward.services import NAMES
+from rootward.v1 import conversation_pb2 as talk
 from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.access_pb2 import Role
+from rootward.v1.definition_pb2 import SaveDefinitionRequest
 from rootward.v1.run_pb2 import ACTION_CANCEL
 from tests.agent.runs import shop
 from tests.by_turn import by_turn
@@ -30,6 +32,8 @@ def request_for(method, ids):
         "report": "The total is wrong.",
         "task": "The total is wrong.",
         "number": 1,
+        "text": "Why is @discounted wrong?",
+        "yaml": "{name: theirs, description: Answers., instructions: Answer.}",
     } | ids
     for field in request.DESCRIPTOR.fields:
         if field.name in values and not field.message_type and not field.is_repeated:
@@ -84,6 +88,17 @@ async def test_without_a_header_nothing_answers_and_internal_methods_do_not_exis
                 assert (await http.request(route.verb, path)).status_code == 401, method.name
 
 
+async def conversation_and_agent(client):
+    yaml = "{name: victim-agent, description: Answers., instructions: Answer.}"
+    await client.agent.save_definition(SaveDefinitionRequest(yaml=yaml))
+    begun = talk.CreateConversationRequest(scope={"repository": "shop"}, agent="victim-agent")
+    own = {"conversation_id": (await client.agent.create_conversation(begun)).conversation.id}
+    await client.agent.send_message(talk.SendMessageRequest(text="Explain @discounted", **own))
+    steps = client.agent.watch_turn(talk.WatchTurnRequest(number=1, **own))
+    assert [step async for step in steps][-1].turn.citations
+    return own | {"agent": "victim-agent"}
+
+
 async def test_another_tenants_ids_lead_nowhere(serve, git_host):
     write_repository(git_host.root / "theirs", shop.FILES)
     with ScriptedModel() as model:
@@ -99,6 +114,8 @@ async def test_another_tenants_ids_lead_nowhere(serve, git_host):
             pb.PutCredentialRequest(name="victim-login", url=git_host.url, password="x")
         )
         theirs = {"run_id": run.id, "id": secret.split(".")[2], "name": "victim-login"}
+        model.answer("See shop/prices.py:2.")
+        theirs |= await conversation_and_agent(victim)
 
         reads = [method for method in public_methods() if method.reads_only]
         before = [await outcome(victim, m, placeholders(m) | theirs) for m in reads]

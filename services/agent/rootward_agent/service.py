@@ -15,8 +15,12 @@ from rootward.v1 import tracker_pb2 as tracker
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import PinSnapshotRequest, UnpinSnapshotRequest
 from rootward.v1.inference_pb2 import GetModelRequest
-from rootward_agent.definitions import built_in, thaw, without_subagents
+from rootward_agent.conversations.api import ConversationsApi
+from rootward_agent.definitions import thaw
+from rootward_agent.definitions.api import DefinitionsApi
+from rootward_agent.definitions.catalogue import Catalogue, trust_prefix
 from rootward_agent.loop.surroundings import workspace_location
+from rootward_agent.paging import page_size
 from rootward_agent.runs.control import FINAL_EXITS, control
 from rootward_agent.runs.directory import Directory, token_of
 from rootward_agent.runs.journal import append
@@ -46,7 +50,7 @@ class _AboutRun(Protocol):
     def run_id(self) -> str: ...
 
 
-class Agent:
+class Agent(ConversationsApi, DefinitionsApi):
     def __init__(
         self, runtime: Runtime, logs: BusLogs, local: Launcher, queue: QueueLauncher | None
     ) -> None:
@@ -69,8 +73,10 @@ class Agent:
             await self._queue.work()
 
     async def start_run(self, request: api.StartRunRequest) -> api.StartRunResponse:
-        known = without_subagents(built_in(), await self._trackers.not_set_up(request.scope.tenant))
-        started = first_event(request, known, self._runtime.settings.agent)
+        unavailable = await self._trackers.not_set_up(request.scope.tenant)
+        catalogue = Catalogue(self._runtime, request.scope)
+        agreed = await catalogue.agree(request.agent or "fix", request.agent_version, unavailable)
+        started = first_event(request, agreed, self._runtime.settings.agent)
         state = RunState(name_for(request))
         async for logged in self._logs.read(state.name):
             state.apply(logged)
@@ -104,7 +110,7 @@ class Agent:
         return api.GetRunResponse(run=await self._directory.describe(state))
 
     async def list_runs(self, request: api.ListRunsRequest) -> api.ListRunsResponse:
-        page, size = api.ListRunsResponse(), min(request.page_size or 50, 200)
+        page, size = api.ListRunsResponse(), page_size(request.page_size)
         async for run in self._directory.newest(request.scope, request.page_token):
             if request.statuses and run.status not in request.statuses:
                 continue
@@ -166,6 +172,8 @@ class Agent:
     async def delete_runs(self, request: api.DeleteRunsRequest) -> api.DeleteRunsResponse:
         if not request.scope.repository:
             raise RootwardError(Code.INVALID, "Name the repository whose runs are to be deleted.")
+        await self._forget_conversations(request.scope)
+        await self._runtime.bus.records.delete_under(trust_prefix(request.scope))
         async for run in self._directory.newest(request.scope):
             name = RunName(request.scope.tenant, run.id)
             cancel = pb.Control(action=pb.ACTION_CANCEL)

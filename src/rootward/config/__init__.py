@@ -11,6 +11,7 @@ from msgspec import Struct, field
 from rootward.config.agent import AgentSettings
 from rootward.config.graph import GraphSettings
 from rootward.config.index import IndexSettings
+from rootward.config.mcp import McpSettings
 from rootward.config.models import EmbedSettings, EnrichSettings, LlmSettings
 from rootward.config.sandbox import SandboxSettings
 from rootward.config.serving import (
@@ -39,6 +40,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     weaviate: WeaviateSettings = WeaviateSettings()
     agent: AgentSettings = AgentSettings()
     sandbox: SandboxSettings = field(default_factory=SandboxSettings)
+    mcp: McpSettings = field(default_factory=McpSettings)
     github: GitHubSettings = GitHubSettings()
     jira: JiraSettings = JiraSettings()
     server: ServerSettings = ServerSettings()

@@ -96,7 +96,7 @@ def _convert(value: object, kind: Any, origin: str) -> object:
         if isinstance(value, str):
             value = _from_text(value, kind)
         return msgspec.convert(value, kind, strict=False)
-    except (msgspec.ValidationError, ValueError):
+    except (msgspec.DecodeError, ValueError):
         # The value is not repeated: it may be a secret in the wrong place.
         raise RootwardError(Code.INVALID, f"{origin} must be {_describe(kind)}.") from None
 
@@ -104,6 +104,8 @@ def _convert(value: object, kind: Any, origin: str) -> object:
 def _from_text(text: str, kind: Any) -> object:
     if kind is bool:
         return _WORDS.get(text.lower(), text)
+    if get_origin(getattr(kind, "__origin__", None)) is dict:
+        return msgspec.json.decode(text)
     if get_origin(kind) is tuple:
         return [item.strip() for item in text.split(",") if item.strip()]
     if get_origin(kind) is dict:

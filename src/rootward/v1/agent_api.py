@@ -2,11 +2,11 @@
 from collections.abc import AsyncIterator
 from typing import Protocol
 
-from rootward.v1 import agent_pb2, tracker_pb2
+from rootward.v1 import agent_pb2, conversation_pb2, definition_pb2, tracker_pb2
 
 
 class AgentService(Protocol):
-    """Runs agents. Where a request names a run, its scope needs only the tenant."""
+    """Runs agents. Where a request names a run or a conversation, its scope needs only the tenant."""
 
     async def start_run(self, request: agent_pb2.StartRunRequest, /) -> agent_pb2.StartRunResponse:
         """Starts a run and returns at once. Fails with the reason `no_model` if none is configured."""
@@ -33,7 +33,7 @@ class AgentService(Protocol):
         """Removes a run that is not at work, with its children and its workspace."""
 
     async def delete_runs(self, request: agent_pb2.DeleteRunsRequest, /) -> agent_pb2.DeleteRunsResponse:
-        """Cancels and removes every run of a repository."""
+        """Cancels and removes every run and conversation of a repository, and forgets what was trusted."""
 
     async def read_issue(self, request: tracker_pb2.ReadIssueRequest, /) -> tracker_pb2.ReadIssueResponse:
         """Reads an issue and its comments from GitHub or Jira, as a report."""
@@ -49,3 +49,57 @@ class AgentService(Protocol):
 
     async def check_writer(self, request: tracker_pb2.CheckWriterRequest, /) -> tracker_pb2.CheckWriterResponse:
         """Says whether a GitHub user may push to a repository."""
+
+    async def create_conversation(self, request: conversation_pb2.CreateConversationRequest, /) -> conversation_pb2.CreateConversationResponse:
+        """Begins a conversation about a repository."""
+
+    async def list_conversations(self, request: conversation_pb2.ListConversationsRequest, /) -> conversation_pb2.ListConversationsResponse:
+        """Lists conversations, newest first."""
+
+    async def get_conversation(self, request: conversation_pb2.GetConversationRequest, /) -> conversation_pb2.GetConversationResponse:
+        """Reads a conversation and its turns."""
+
+    async def delete_conversation(self, request: conversation_pb2.DeleteConversationRequest, /) -> conversation_pb2.DeleteConversationResponse:
+        """Removes a conversation, with the runs that answered in it."""
+
+    async def send_message(self, request: conversation_pb2.SendMessageRequest, /) -> conversation_pb2.SendMessageResponse:
+        """Classifies a message and begins its answer. Fails with the reason `turn_open` while the last one is being answered."""
+
+    def watch_turn(self, request: conversation_pb2.WatchTurnRequest, /) -> AsyncIterator[conversation_pb2.WatchTurnResponse]:
+        """Streams a turn's steps, past and then new, and at last the turn with its checked citations."""
+
+    async def stop_turn(self, request: conversation_pb2.StopTurnRequest, /) -> conversation_pb2.StopTurnResponse:
+        """Stops the answer that is being written, and keeps what there is of it."""
+
+    async def hand_over(self, request: conversation_pb2.HandOverRequest, /) -> conversation_pb2.HandOverResponse:
+        """Starts `fix` with all that a conversation has found as its report."""
+
+    async def complete_mention(self, request: conversation_pb2.CompleteMentionRequest, /) -> conversation_pb2.CompleteMentionResponse:
+        """Offers the symbols and files that an `@` mention may go on to name."""
+
+    async def validate_definition(self, request: definition_pb2.ValidateDefinitionRequest, /) -> definition_pb2.ValidateDefinitionResponse:
+        """Finds the mistakes in an agent's definition."""
+
+    async def save_definition(self, request: definition_pb2.SaveDefinitionRequest, /) -> definition_pb2.SaveDefinitionResponse:
+        """Creates an agent, or its next version. Fails with the reason `invalid_definition`."""
+
+    async def list_definitions(self, request: definition_pb2.ListDefinitionsRequest, /) -> definition_pb2.ListDefinitionsResponse:
+        """Lists the agents: built in, saved, and inside a repository."""
+
+    async def get_definition(self, request: definition_pb2.GetDefinitionRequest, /) -> definition_pb2.GetDefinitionResponse:
+        """Reads an agent's definition."""
+
+    async def list_definition_versions(self, request: definition_pb2.ListDefinitionVersionsRequest, /) -> definition_pb2.ListDefinitionVersionsResponse:
+        """Lists a saved agent's versions."""
+
+    async def delete_definition(self, request: definition_pb2.DeleteDefinitionRequest, /) -> definition_pb2.DeleteDefinitionResponse:
+        """Removes a saved agent with all its versions. Runs keep their own copy."""
+
+    async def trust_definition(self, request: definition_pb2.TrustDefinitionRequest, /) -> definition_pb2.TrustDefinitionResponse:
+        """Lets a definition inside a repository run, for as long as its content stays the same."""
+
+    async def list_tools(self, request: definition_pb2.ListToolsRequest, /) -> definition_pb2.ListToolsResponse:
+        """Lists the tools and MCP servers that a definition may name."""
+
+    async def call_mcp_tool(self, request: definition_pb2.CallMcpToolRequest, /) -> definition_pb2.CallMcpToolResponse:
+        """Calls an MCP server for a worker, which does not hold its headers. The caller answers for having the user's consent."""

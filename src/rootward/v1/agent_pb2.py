@@ -25,12 +25,14 @@ _sym_db = _symbol_database.Default()
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
 from rootward.v1 import access_pb2 as rootward_dot_v1_dot_access__pb2
 from rootward.v1 import common_pb2 as rootward_dot_v1_dot_common__pb2
+from rootward.v1 import conversation_pb2 as rootward_dot_v1_dot_conversation__pb2
+from rootward.v1 import definition_pb2 as rootward_dot_v1_dot_definition__pb2
 from rootward.v1 import inference_pb2 as rootward_dot_v1_dot_inference__pb2
 from rootward.v1 import run_pb2 as rootward_dot_v1_dot_run__pb2
 from rootward.v1 import tracker_pb2 as rootward_dot_v1_dot_tracker__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17rootward/v1/agent.proto\x12\x0brootward.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x18rootward/v1/access.proto\x1a\x18rootward/v1/common.proto\x1a\x1brootward/v1/inference.proto\x1a\x15rootward/v1/run.proto\x1a\x19rootward/v1/tracker.proto\"\xf7\x01\n\x0fStartRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05\x61gent\x18\x03 \x01(\t\x12#\n\x06\x62udget\x18\x04 \x01(\x0b\x32\x13.rootward.v1.Budget\x12\x10\n\x08\x61ttempts\x18\x05 \x01(\r\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12)\n\x07history\x18\x07 \x03(\x0b\x32\x18.rootward.v1.ChatMessage\x12\x11\n\tlive_text\x18\x08 \x01(\x08\x12\x16\n\x0e\x61pproved_tools\x18\t \x03(\t\"1\n\x10StartRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"B\n\rGetRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"/\n\x0eGetRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"\x85\x01\n\x0fListRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12(\n\x08statuses\x18\x04 \x03(\x0e\x32\x16.rootward.v1.RunStatus\"K\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.rootward.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x0fWatchRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\x12\x11\n\tpast_only\x18\x04 \x01(\x08\"J\n\x10WatchRunResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12$\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x15.rootward.v1.RunEvent\"m\n\x11\x43ontrolRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12%\n\x07\x63ontrol\x18\x03 \x01(\x0b\x32\x14.rootward.v1.Control\"3\n\x12\x43ontrolRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"L\n\x17\x45xportTrajectoryRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"(\n\x18\x45xportTrajectoryResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"F\n\x12GetRunStatsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\r\n\x05limit\x18\x02 \x01(\r\"}\n\x0bTurnActions\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12\x32\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32#.rootward.v1.TurnActions.CallsEntry\x1a,\n\nCallsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x95\x03\n\x13GetRunStatsResponse\x12\x0c\n\x04runs\x18\x01 \x01(\r\x12@\n\x08outcomes\x18\x02 \x03(\x0b\x32..rootward.v1.GetRunStatsResponse.OutcomesEntry\x12M\n\x0f\x66\x61ilure_reasons\x18\x03 \x03(\x0b\x32\x34.rootward.v1.GetRunStatsResponse.FailureReasonsEntry\x12\'\n\x05turns\x18\x04 \x03(\x0b\x32\x18.rootward.v1.TurnActions\x12!\n\x05spent\x18\x05 \x01(\x0b\x32\x12.rootward.v1.Spent\x12\x15\n\rmedian_tokens\x18\x06 \x01(\x04\x12\x14\n\x0cmedian_steps\x18\x07 \x01(\r\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a\x35\n\x13\x46\x61ilureReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"E\n\x10\x44\x65leteRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x13\n\x11\x44\x65leteRunResponse\"6\n\x11\x44\x65leteRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x14\n\x12\x44\x65leteRunsResponse2\xcd\x0c\n\x0c\x41gentService\x12\x80\x01\n\x08StartRun\x12\x1c.rootward.v1.StartRunRequest\x1a\x1d.rootward.v1.StartRunResponse\"7\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02-\"(/v1/repositories/{scope.repository}/runs:\x01*\x12\x63\n\x06GetRun\x12\x1a.rootward.v1.GetRunRequest\x1a\x1b.rootward.v1.GetRunResponse\" \x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/runs/{run_id}\x12`\n\x08ListRuns\x12\x1c.rootward.v1.ListRunsRequest\x1a\x1d.rootward.v1.ListRunsResponse\"\x17\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/runs\x12r\n\x08WatchRun\x12\x1c.rootward.v1.WatchRunRequest\x1a\x1d.rootward.v1.WatchRunResponse\"\'\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/runs/{run_id}/events0\x01\x12w\n\nControlRun\x12\x1e.rootward.v1.ControlRunRequest\x1a\x1f.rootward.v1.ControlRunResponse\"(\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x1e\"\x19/v1/runs/{run_id}/control:\x01*\x12\x8e\x01\n\x10\x45xportTrajectory\x12$.rootward.v1.ExportTrajectoryRequest\x1a%.rootward.v1.ExportTrajectoryResponse\"+\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/runs/{run_id}/trajectory0\x01\x12n\n\x0bGetRunStats\x12\x1f.rootward.v1.GetRunStatsRequest\x1a .rootward.v1.GetRunStatsResponse\"\x1c\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/run-stats\x12l\n\tDeleteRun\x12\x1d.rootward.v1.DeleteRunRequest\x1a\x1e.rootward.v1.DeleteRunResponse\" \x90\x02\x02\xa8\xbb\x18\x03\x82\xd3\xe4\x93\x02\x13*\x11/v1/runs/{run_id}\x12R\n\nDeleteRuns\x12\x1e.rootward.v1.DeleteRunsRequest\x1a\x1f.rootward.v1.DeleteRunsResponse\"\x03\x90\x02\x02\x12\x64\n\tReadIssue\x12\x1d.rootward.v1.ReadIssueRequest\x1a\x1e.rootward.v1.ReadIssueResponse\"\x18\x90\x02\x01\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/issue\x12\xa0\x01\n\x10\x43heckPullRequest\x12$.rootward.v1.CheckPullRequestRequest\x1a%.rootward.v1.CheckPullRequestResponse\"?\x90\x02\x01\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x32\x12\x30/v1/repositories/{scope.repository}/pull-request\x12\x8e\x01\n\x0fOpenPullRequest\x12#.rootward.v1.OpenPullRequestRequest\x1a$.rootward.v1.OpenPullRequestResponse\"0\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02#\"\x1e/v1/runs/{run_id}/pull-request:\x01*\x12R\n\nUseTracker\x12\x1e.rootward.v1.UseTrackerRequest\x1a\x1f.rootward.v1.UseTrackerResponse\"\x03\x90\x02\x02\x12U\n\x0b\x43heckWriter\x12\x1f.rootward.v1.CheckWriterRequest\x1a .rootward.v1.CheckWriterResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17rootward/v1/agent.proto\x12\x0brootward.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x18rootward/v1/access.proto\x1a\x18rootward/v1/common.proto\x1a\x1erootward/v1/conversation.proto\x1a\x1crootward/v1/definition.proto\x1a\x1brootward/v1/inference.proto\x1a\x15rootward/v1/run.proto\x1a\x19rootward/v1/tracker.proto\"\x8e\x02\n\x0fStartRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05\x61gent\x18\x03 \x01(\t\x12#\n\x06\x62udget\x18\x04 \x01(\x0b\x32\x13.rootward.v1.Budget\x12\x10\n\x08\x61ttempts\x18\x05 \x01(\r\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\x12)\n\x07history\x18\x07 \x03(\x0b\x32\x18.rootward.v1.ChatMessage\x12\x11\n\tlive_text\x18\x08 \x01(\x08\x12\x16\n\x0e\x61pproved_tools\x18\t \x03(\t\x12\x15\n\ragent_version\x18\n \x01(\r\"1\n\x10StartRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"B\n\rGetRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"/\n\x0eGetRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"\x85\x01\n\x0fListRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12(\n\x08statuses\x18\x04 \x03(\x0e\x32\x16.rootward.v1.RunStatus\"K\n\x10ListRunsResponse\x12\x1e\n\x04runs\x18\x01 \x03(\x0b\x32\x10.rootward.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"f\n\x0fWatchRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x04\x12\x11\n\tpast_only\x18\x04 \x01(\x08\"J\n\x10WatchRunResponse\x12\x10\n\x08sequence\x18\x01 \x01(\x04\x12$\n\x05\x65vent\x18\x02 \x01(\x0b\x32\x15.rootward.v1.RunEvent\"m\n\x11\x43ontrolRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12%\n\x07\x63ontrol\x18\x03 \x01(\x0b\x32\x14.rootward.v1.Control\"3\n\x12\x43ontrolRunResponse\x12\x1d\n\x03run\x18\x01 \x01(\x0b\x32\x10.rootward.v1.Run\"L\n\x17\x45xportTrajectoryRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"(\n\x18\x45xportTrajectoryResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"F\n\x12GetRunStatsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\r\n\x05limit\x18\x02 \x01(\r\"}\n\x0bTurnActions\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12\x32\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32#.rootward.v1.TurnActions.CallsEntry\x1a,\n\nCallsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"\x95\x03\n\x13GetRunStatsResponse\x12\x0c\n\x04runs\x18\x01 \x01(\r\x12@\n\x08outcomes\x18\x02 \x03(\x0b\x32..rootward.v1.GetRunStatsResponse.OutcomesEntry\x12M\n\x0f\x66\x61ilure_reasons\x18\x03 \x03(\x0b\x32\x34.rootward.v1.GetRunStatsResponse.FailureReasonsEntry\x12\'\n\x05turns\x18\x04 \x03(\x0b\x32\x18.rootward.v1.TurnActions\x12!\n\x05spent\x18\x05 \x01(\x0b\x32\x12.rootward.v1.Spent\x12\x15\n\rmedian_tokens\x18\x06 \x01(\x04\x12\x14\n\x0cmedian_steps\x18\x07 \x01(\r\x1a/\n\rOutcomesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\x1a\x35\n\x13\x46\x61ilureReasonsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"E\n\x10\x44\x65leteRunRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x0e\n\x06run_id\x18\x02 \x01(\t\"\x13\n\x11\x44\x65leteRunResponse\"6\n\x11\x44\x65leteRunsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x14\n\x12\x44\x65leteRunsResponse2\x84 \n\x0c\x41gentService\x12\x80\x01\n\x08StartRun\x12\x1c.rootward.v1.StartRunRequest\x1a\x1d.rootward.v1.StartRunResponse\"7\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02-\"(/v1/repositories/{scope.repository}/runs:\x01*\x12\x63\n\x06GetRun\x12\x1a.rootward.v1.GetRunRequest\x1a\x1b.rootward.v1.GetRunResponse\" \x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/runs/{run_id}\x12`\n\x08ListRuns\x12\x1c.rootward.v1.ListRunsRequest\x1a\x1d.rootward.v1.ListRunsResponse\"\x17\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\n\x12\x08/v1/runs\x12r\n\x08WatchRun\x12\x1c.rootward.v1.WatchRunRequest\x1a\x1d.rootward.v1.WatchRunResponse\"\'\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/runs/{run_id}/events0\x01\x12w\n\nControlRun\x12\x1e.rootward.v1.ControlRunRequest\x1a\x1f.rootward.v1.ControlRunResponse\"(\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x1e\"\x19/v1/runs/{run_id}/control:\x01*\x12\x8e\x01\n\x10\x45xportTrajectory\x12$.rootward.v1.ExportTrajectoryRequest\x1a%.rootward.v1.ExportTrajectoryResponse\"+\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/runs/{run_id}/trajectory0\x01\x12n\n\x0bGetRunStats\x12\x1f.rootward.v1.GetRunStatsRequest\x1a .rootward.v1.GetRunStatsResponse\"\x1c\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0f\x12\r/v1/run-stats\x12l\n\tDeleteRun\x12\x1d.rootward.v1.DeleteRunRequest\x1a\x1e.rootward.v1.DeleteRunResponse\" \x90\x02\x02\xa8\xbb\x18\x03\x82\xd3\xe4\x93\x02\x13*\x11/v1/runs/{run_id}\x12R\n\nDeleteRuns\x12\x1e.rootward.v1.DeleteRunsRequest\x1a\x1f.rootward.v1.DeleteRunsResponse\"\x03\x90\x02\x02\x12\x64\n\tReadIssue\x12\x1d.rootward.v1.ReadIssueRequest\x1a\x1e.rootward.v1.ReadIssueResponse\"\x18\x90\x02\x01\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x0b\x12\t/v1/issue\x12\xa0\x01\n\x10\x43heckPullRequest\x12$.rootward.v1.CheckPullRequestRequest\x1a%.rootward.v1.CheckPullRequestResponse\"?\x90\x02\x01\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x32\x12\x30/v1/repositories/{scope.repository}/pull-request\x12\x8e\x01\n\x0fOpenPullRequest\x12#.rootward.v1.OpenPullRequestRequest\x1a$.rootward.v1.OpenPullRequestResponse\"0\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02#\"\x1e/v1/runs/{run_id}/pull-request:\x01*\x12R\n\nUseTracker\x12\x1e.rootward.v1.UseTrackerRequest\x1a\x1f.rootward.v1.UseTrackerResponse\"\x03\x90\x02\x02\x12U\n\x0b\x43heckWriter\x12\x1f.rootward.v1.CheckWriterRequest\x1a .rootward.v1.CheckWriterResponse\"\x03\x90\x02\x01\x12\xa7\x01\n\x12\x43reateConversation\x12&.rootward.v1.CreateConversationRequest\x1a\'.rootward.v1.CreateConversationResponse\"@\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x36\"1/v1/repositories/{scope.repository}/conversations:\x01*\x12\x84\x01\n\x11ListConversations\x12%.rootward.v1.ListConversationsRequest\x1a&.rootward.v1.ListConversationsResponse\" \x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x13\x12\x11/v1/conversations\x12\x90\x01\n\x0fGetConversation\x12#.rootward.v1.GetConversationRequest\x1a$.rootward.v1.GetConversationResponse\"2\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02%\x12#/v1/conversations/{conversation_id}\x12\x99\x01\n\x12\x44\x65leteConversation\x12&.rootward.v1.DeleteConversationRequest\x1a\'.rootward.v1.DeleteConversationResponse\"2\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02%*#/v1/conversations/{conversation_id}\x12\x8d\x01\n\x0bSendMessage\x12\x1f.rootward.v1.SendMessageRequest\x1a .rootward.v1.SendMessageResponse\";\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x31\",/v1/conversations/{conversation_id}/messages:\x01*\x12\x96\x01\n\tWatchTurn\x12\x1d.rootward.v1.WatchTurnRequest\x1a\x1e.rootward.v1.WatchTurnResponse\"H\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02;\x12\x39/v1/conversations/{conversation_id}/turns/{number}/events0\x01\x12\x83\x01\n\x08StopTurn\x12\x1c.rootward.v1.StopTurnRequest\x1a\x1d.rootward.v1.StopTurnResponse\":\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02-\"(/v1/conversations/{conversation_id}/stop:\x01*\x12\x7f\n\x08HandOver\x12\x1c.rootward.v1.HandOverRequest\x1a\x1d.rootward.v1.HandOverResponse\"6\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02,\"\'/v1/conversations/{conversation_id}/fix:\x01*\x12\x99\x01\n\x0f\x43ompleteMention\x12#.rootward.v1.CompleteMentionRequest\x1a$.rootward.v1.CompleteMentionResponse\";\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02.\x12,/v1/repositories/{scope.repository}/mentions\x12\x8d\x01\n\x12ValidateDefinition\x12&.rootward.v1.ValidateDefinitionRequest\x1a\'.rootward.v1.ValidateDefinitionResponse\"&\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x19\"\x14/v1/agent-validation:\x01*\x12w\n\x0eSaveDefinition\x12\".rootward.v1.SaveDefinitionRequest\x1a#.rootward.v1.SaveDefinitionResponse\"\x1c\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x0f\"\n/v1/agents:\x01*\x12w\n\x0fListDefinitions\x12#.rootward.v1.ListDefinitionsRequest\x1a$.rootward.v1.ListDefinitionsResponse\"\x19\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/agents\x12y\n\rGetDefinition\x12!.rootward.v1.GetDefinitionRequest\x1a\".rootward.v1.GetDefinitionResponse\"!\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/agents/{agent}\x12\x9d\x01\n\x16ListDefinitionVersions\x12*.rootward.v1.ListDefinitionVersionsRequest\x1a+.rootward.v1.ListDefinitionVersionsResponse\"*\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x1d\x12\x1b/v1/agents/{agent}/versions\x12\x82\x01\n\x10\x44\x65leteDefinition\x12$.rootward.v1.DeleteDefinitionRequest\x1a%.rootward.v1.DeleteDefinitionResponse\"!\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02\x14*\x12/v1/agents/{agent}\x12\xa8\x01\n\x0fTrustDefinition\x12#.rootward.v1.TrustDefinitionRequest\x1a$.rootward.v1.TrustDefinitionResponse\"J\x90\x02\x02\xa8\xbb\x18\x02\x82\xd3\xe4\x93\x02=\"8/v1/repositories/{scope.repository}/agents/{agent}/trust:\x01*\x12j\n\tListTools\x12\x1d.rootward.v1.ListToolsRequest\x1a\x1e.rootward.v1.ListToolsResponse\"\x1e\x90\x02\x01\xa8\xbb\x18\x01\x82\xd3\xe4\x93\x02\x11\x12\x0f/v1/agent-tools\x12P\n\x0b\x43\x61llMcpTool\x12\x1f.rootward.v1.CallMcpToolRequest\x1a .rootward.v1.CallMcpToolResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -71,50 +73,84 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AGENTSERVICE'].methods_by_name['UseTracker']._serialized_options = b'\220\002\002'
   _globals['_AGENTSERVICE'].methods_by_name['CheckWriter']._loaded_options = None
   _globals['_AGENTSERVICE'].methods_by_name['CheckWriter']._serialized_options = b'\220\002\001'
-  _globals['_STARTRUNREQUEST']._serialized_start=202
-  _globals['_STARTRUNREQUEST']._serialized_end=449
-  _globals['_STARTRUNRESPONSE']._serialized_start=451
-  _globals['_STARTRUNRESPONSE']._serialized_end=500
-  _globals['_GETRUNREQUEST']._serialized_start=502
-  _globals['_GETRUNREQUEST']._serialized_end=568
-  _globals['_GETRUNRESPONSE']._serialized_start=570
-  _globals['_GETRUNRESPONSE']._serialized_end=617
-  _globals['_LISTRUNSREQUEST']._serialized_start=620
-  _globals['_LISTRUNSREQUEST']._serialized_end=753
-  _globals['_LISTRUNSRESPONSE']._serialized_start=755
-  _globals['_LISTRUNSRESPONSE']._serialized_end=830
-  _globals['_WATCHRUNREQUEST']._serialized_start=832
-  _globals['_WATCHRUNREQUEST']._serialized_end=934
-  _globals['_WATCHRUNRESPONSE']._serialized_start=936
-  _globals['_WATCHRUNRESPONSE']._serialized_end=1010
-  _globals['_CONTROLRUNREQUEST']._serialized_start=1012
-  _globals['_CONTROLRUNREQUEST']._serialized_end=1121
-  _globals['_CONTROLRUNRESPONSE']._serialized_start=1123
-  _globals['_CONTROLRUNRESPONSE']._serialized_end=1174
-  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_start=1176
-  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_end=1252
-  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_start=1254
-  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_end=1294
-  _globals['_GETRUNSTATSREQUEST']._serialized_start=1296
-  _globals['_GETRUNSTATSREQUEST']._serialized_end=1366
-  _globals['_TURNACTIONS']._serialized_start=1368
-  _globals['_TURNACTIONS']._serialized_end=1493
-  _globals['_TURNACTIONS_CALLSENTRY']._serialized_start=1449
-  _globals['_TURNACTIONS_CALLSENTRY']._serialized_end=1493
-  _globals['_GETRUNSTATSRESPONSE']._serialized_start=1496
-  _globals['_GETRUNSTATSRESPONSE']._serialized_end=1901
-  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_start=1799
-  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_end=1846
-  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_start=1848
-  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_end=1901
-  _globals['_DELETERUNREQUEST']._serialized_start=1903
-  _globals['_DELETERUNREQUEST']._serialized_end=1972
-  _globals['_DELETERUNRESPONSE']._serialized_start=1974
-  _globals['_DELETERUNRESPONSE']._serialized_end=1993
-  _globals['_DELETERUNSREQUEST']._serialized_start=1995
-  _globals['_DELETERUNSREQUEST']._serialized_end=2049
-  _globals['_DELETERUNSRESPONSE']._serialized_start=2051
-  _globals['_DELETERUNSRESPONSE']._serialized_end=2071
-  _globals['_AGENTSERVICE']._serialized_start=2074
-  _globals['_AGENTSERVICE']._serialized_end=3687
+  _globals['_AGENTSERVICE'].methods_by_name['CreateConversation']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['CreateConversation']._serialized_options = b'\250\273\030\002\202\323\344\223\0026\"1/v1/repositories/{scope.repository}/conversations:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['ListConversations']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['ListConversations']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\023\022\021/v1/conversations'
+  _globals['_AGENTSERVICE'].methods_by_name['GetConversation']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['GetConversation']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002%\022#/v1/conversations/{conversation_id}'
+  _globals['_AGENTSERVICE'].methods_by_name['DeleteConversation']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['DeleteConversation']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002%*#/v1/conversations/{conversation_id}'
+  _globals['_AGENTSERVICE'].methods_by_name['SendMessage']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['SendMessage']._serialized_options = b'\250\273\030\002\202\323\344\223\0021\",/v1/conversations/{conversation_id}/messages:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['WatchTurn']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['WatchTurn']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002;\0229/v1/conversations/{conversation_id}/turns/{number}/events'
+  _globals['_AGENTSERVICE'].methods_by_name['StopTurn']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['StopTurn']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002-\"(/v1/conversations/{conversation_id}/stop:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['HandOver']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['HandOver']._serialized_options = b'\250\273\030\002\202\323\344\223\002,\"\'/v1/conversations/{conversation_id}/fix:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['CompleteMention']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['CompleteMention']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002.\022,/v1/repositories/{scope.repository}/mentions'
+  _globals['_AGENTSERVICE'].methods_by_name['ValidateDefinition']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['ValidateDefinition']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\031\"\024/v1/agent-validation:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['SaveDefinition']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['SaveDefinition']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002\017\"\n/v1/agents:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['ListDefinitions']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['ListDefinitions']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\014\022\n/v1/agents'
+  _globals['_AGENTSERVICE'].methods_by_name['GetDefinition']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['GetDefinition']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\024\022\022/v1/agents/{agent}'
+  _globals['_AGENTSERVICE'].methods_by_name['ListDefinitionVersions']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['ListDefinitionVersions']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\035\022\033/v1/agents/{agent}/versions'
+  _globals['_AGENTSERVICE'].methods_by_name['DeleteDefinition']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['DeleteDefinition']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002\024*\022/v1/agents/{agent}'
+  _globals['_AGENTSERVICE'].methods_by_name['TrustDefinition']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['TrustDefinition']._serialized_options = b'\220\002\002\250\273\030\002\202\323\344\223\002=\"8/v1/repositories/{scope.repository}/agents/{agent}/trust:\001*'
+  _globals['_AGENTSERVICE'].methods_by_name['ListTools']._loaded_options = None
+  _globals['_AGENTSERVICE'].methods_by_name['ListTools']._serialized_options = b'\220\002\001\250\273\030\001\202\323\344\223\002\021\022\017/v1/agent-tools'
+  _globals['_STARTRUNREQUEST']._serialized_start=264
+  _globals['_STARTRUNREQUEST']._serialized_end=534
+  _globals['_STARTRUNRESPONSE']._serialized_start=536
+  _globals['_STARTRUNRESPONSE']._serialized_end=585
+  _globals['_GETRUNREQUEST']._serialized_start=587
+  _globals['_GETRUNREQUEST']._serialized_end=653
+  _globals['_GETRUNRESPONSE']._serialized_start=655
+  _globals['_GETRUNRESPONSE']._serialized_end=702
+  _globals['_LISTRUNSREQUEST']._serialized_start=705
+  _globals['_LISTRUNSREQUEST']._serialized_end=838
+  _globals['_LISTRUNSRESPONSE']._serialized_start=840
+  _globals['_LISTRUNSRESPONSE']._serialized_end=915
+  _globals['_WATCHRUNREQUEST']._serialized_start=917
+  _globals['_WATCHRUNREQUEST']._serialized_end=1019
+  _globals['_WATCHRUNRESPONSE']._serialized_start=1021
+  _globals['_WATCHRUNRESPONSE']._serialized_end=1095
+  _globals['_CONTROLRUNREQUEST']._serialized_start=1097
+  _globals['_CONTROLRUNREQUEST']._serialized_end=1206
+  _globals['_CONTROLRUNRESPONSE']._serialized_start=1208
+  _globals['_CONTROLRUNRESPONSE']._serialized_end=1259
+  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_start=1261
+  _globals['_EXPORTTRAJECTORYREQUEST']._serialized_end=1337
+  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_start=1339
+  _globals['_EXPORTTRAJECTORYRESPONSE']._serialized_end=1379
+  _globals['_GETRUNSTATSREQUEST']._serialized_start=1381
+  _globals['_GETRUNSTATSREQUEST']._serialized_end=1451
+  _globals['_TURNACTIONS']._serialized_start=1453
+  _globals['_TURNACTIONS']._serialized_end=1578
+  _globals['_TURNACTIONS_CALLSENTRY']._serialized_start=1534
+  _globals['_TURNACTIONS_CALLSENTRY']._serialized_end=1578
+  _globals['_GETRUNSTATSRESPONSE']._serialized_start=1581
+  _globals['_GETRUNSTATSRESPONSE']._serialized_end=1986
+  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_start=1884
+  _globals['_GETRUNSTATSRESPONSE_OUTCOMESENTRY']._serialized_end=1931
+  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_start=1933
+  _globals['_GETRUNSTATSRESPONSE_FAILUREREASONSENTRY']._serialized_end=1986
+  _globals['_DELETERUNREQUEST']._serialized_start=1988
+  _globals['_DELETERUNREQUEST']._serialized_end=2057
+  _globals['_DELETERUNRESPONSE']._serialized_start=2059
+  _globals['_DELETERUNRESPONSE']._serialized_end=2078
+  _globals['_DELETERUNSREQUEST']._serialized_start=2080
+  _globals['_DELETERUNSREQUEST']._serialized_end=2134
+  _globals['_DELETERUNSRESPONSE']._serialized_start=2136
+  _globals['_DELETERUNSRESPONSE']._serialized_end=2156
+  _globals['_AGENTSERVICE']._serialized_start=2159
+  _globals['_AGENTSERVICE']._serialized_end=6259
 # @@protoc_insertion_point(module_scope)

@@ -36,6 +36,7 @@ class StartRunRequest(_message.Message):
     HISTORY_FIELD_NUMBER: _builtins.int
     LIVE_TEXT_FIELD_NUMBER: _builtins.int
     APPROVED_TOOLS_FIELD_NUMBER: _builtins.int
+    AGENT_VERSION_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     """The bug report, question or instruction. At most 1 MiB."""
     agent: _builtins.str
@@ -46,6 +47,8 @@ class StartRunRequest(_message.Message):
     """A request that repeats a key gets the run that the first one started."""
     live_text: _builtins.bool
     """Logs replies while they are being written, for a reader who is waiting for them."""
+    agent_version: _builtins.int
+    """Of a saved definition. Zero means the newest."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     @_builtins.property
@@ -72,10 +75,11 @@ class StartRunRequest(_message.Message):
         history: _abc.Iterable[_inference_pb2.ChatMessage] | None = ...,
         live_text: _builtins.bool = ...,
         approved_tools: _abc.Iterable[_builtins.str] | None = ...,
+        agent_version: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "approved_tools", b"approved_tools", "attempts", b"attempts", "budget", b"budget", "history", b"history", "idempotency_key", b"idempotency_key", "live_text", b"live_text", "scope", b"scope", "task", b"task"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_version", b"agent_version", "approved_tools", b"approved_tools", "attempts", b"attempts", "budget", b"budget", "history", b"history", "idempotency_key", b"idempotency_key", "live_text", b"live_text", "scope", b"scope", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -363,6 +363,8 @@ class RunStarted(_message.Message):
     LIVE_TEXT_FIELD_NUMBER: _builtins.int
     APPROVED_TOOLS_FIELD_NUMBER: _builtins.int
     TEMPERATURE_FIELD_NUMBER: _builtins.int
+    AGENT_VERSION_FIELD_NUMBER: _builtins.int
+    AGENT_DIGEST_FIELD_NUMBER: _builtins.int
     format: _builtins.int
     """The version of the log's format."""
     task: _builtins.str
@@ -378,6 +380,9 @@ class RunStarted(_message.Message):
     live_text: _builtins.bool
     """Whether the log gets replies while they are being written."""
     temperature: _builtins.float
+    agent_version: _builtins.int
+    """The definition's version, if it is a saved one, and the SHA-256 of its YAML."""
+    agent_digest: _builtins.str
     @_builtins.property
     def snapshot(self) -> _common_pb2.Snapshot:
         """The code that the run keeps to. Its scope has the tenant."""
@@ -412,10 +417,12 @@ class RunStarted(_message.Message):
         live_text: _builtins.bool = ...,
         approved_tools: _abc.Iterable[_builtins.str] | None = ...,
         temperature: _builtins.float | None = ...,
+        agent_version: _builtins.int = ...,
+        agent_digest: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "budget", b"budget", "snapshot", b"snapshot", "temperature", b"temperature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "agent", b"agent", "approved_tools", b"approved_tools", "attempts", b"attempts", "budget", b"budget", "checkpoint", b"checkpoint", "definitions", b"definitions", "format", b"format", "history", b"history", "live_text", b"live_text", "parent_id", b"parent_id", "snapshot", b"snapshot", "task", b"task", "temperature", b"temperature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "agent", b"agent", "agent_digest", b"agent_digest", "agent_version", b"agent_version", "approved_tools", b"approved_tools", "attempts", b"attempts", "budget", b"budget", "checkpoint", b"checkpoint", "definitions", b"definitions", "format", b"format", "history", b"history", "live_text", b"live_text", "parent_id", b"parent_id", "snapshot", b"snapshot", "task", b"task", "temperature", b"temperature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
     _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
@@ -1099,6 +1106,8 @@ class Run(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     AGENT_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    AGENT_VERSION_FIELD_NUMBER: _builtins.int
+    AGENT_DIGEST_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     CREATED_FIELD_NUMBER: _builtins.int
     UPDATED_FIELD_NUMBER: _builtins.int
@@ -1116,6 +1125,9 @@ class Run(_message.Message):
     agent: _builtins.str
     title: _builtins.str
     """The task's first line."""
+    agent_version: _builtins.int
+    """The definition's version, if it is a saved one, and the SHA-256 of its YAML."""
+    agent_digest: _builtins.str
     status: Global___RunStatus.ValueType
     parent_id: _builtins.str
     sequence: _builtins.int
@@ -1155,6 +1167,8 @@ class Run(_message.Message):
         scope: _common_pb2.Scope | None = ...,
         agent: _builtins.str = ...,
         title: _builtins.str = ...,
+        agent_version: _builtins.int = ...,
+        agent_digest: _builtins.str = ...,
         status: Global___RunStatus.ValueType = ...,
         created: _timestamp_pb2.Timestamp | None = ...,
         updated: _timestamp_pb2.Timestamp | None = ...,
@@ -1171,7 +1185,7 @@ class Run(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["awaiting", b"awaiting", "budget", b"budget", "created", b"created", "notebook", b"notebook", "result", b"result", "scope", b"scope", "spent", b"spent", "updated", b"updated"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "awaiting", b"awaiting", "budget", b"budget", "child_ids", b"child_ids", "created", b"created", "diff", b"diff", "id", b"id", "notebook", b"notebook", "parent_id", b"parent_id", "result", b"result", "root", b"root", "scope", b"scope", "sequence", b"sequence", "spent", b"spent", "status", b"status", "title", b"title", "updated", b"updated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_digest", b"agent_digest", "agent_version", b"agent_version", "awaiting", b"awaiting", "budget", b"budget", "child_ids", b"child_ids", "created", b"created", "diff", b"diff", "id", b"id", "notebook", b"notebook", "parent_id", b"parent_id", "result", b"result", "root", b"root", "scope", b"scope", "sequence", b"sequence", "spent", b"spent", "status", b"status", "title", b"title", "updated", b"updated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

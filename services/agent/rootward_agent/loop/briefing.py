@@ -4,9 +4,10 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 
+from rootward.errors import Code, RootwardError
 from rootward.services import Services
 from rootward.v1.common_pb2 import Snapshot
-from rootward.v1.graph_pb2 import GetSymbolRequest
+from rootward.v1.graph_pb2 import GetImpactRequest, GetSymbolRequest
 from rootward.v1.inference_pb2 import (
     SPEAKER_SYSTEM,
     SPEAKER_USER,
@@ -20,13 +21,15 @@ from rootward.v1.vector_pb2 import LocateRequest, LocateResponse
 from rootward_agent.context.abridging import keep_ends
 from rootward_agent.context.cutting import characters_in
 from rootward_agent.definitions import Definition
-from rootward_agent.definitions.templates import render
+from rootward_agent.definitions.conduct import rules_of
+from rootward_agent.definitions.templates import render, uses
 from rootward_agent.method.gates import STAGES
 from rootward_agent.tools.contract import Tool
-from rootward_agent.tools.graph import list_suspects, numbered_code, place_of
+from rootward_agent.tools.graph import list_impact, list_suspects, numbered_code, place_of
 
 _SUSPECTS = 6
 _WITH_CODE = 2
+_CHANGED = 30
 # Shares of the context window.
 _TASK = 0.15
 _HISTORY = 0.15
@@ -55,11 +58,19 @@ async def brief(
         "suspects": "\n\n".join(filter(None, [list_suspects(suspects), *code])),
         "example_call": _example_call(suspects),
         "computer": about_computer,
+        "repository": scope.repository,
+        "languages": ", ".join(main_languages(started.snapshot)),
+        "impact": await _impact_of(services, started) if uses(definition, "impact") else "",
     }
+    instructions = render(definition.instructions, values, definition.templates)
     messages = [
-        ChatMessage(speaker=SPEAKER_SYSTEM, text=render(definition.instructions, values)),
+        ChatMessage(
+            speaker=SPEAKER_SYSTEM, text="\n\n".join([instructions, *rules_of(definition)])
+        ),
         *_latest(started.history, characters_in(_HISTORY, window)),
-        ChatMessage(speaker=SPEAKER_USER, text=render(definition.task, values)),
+        ChatMessage(
+            speaker=SPEAKER_USER, text=render(definition.task, values, definition.templates)
+        ),
     ]
     return ModelBriefed(
         model=model.model,
@@ -96,6 +107,19 @@ async def _code_of(
             shown.append(f"{place_of(hit.symbol)}\n{code}")
             room -= len(code)
     return shown
+
+
+async def _impact_of(services: Services, started: RunStarted) -> str:
+    """Of the task, if that is a diff."""
+    request = GetImpactRequest(scope=started.snapshot.scope, diff=started.task)
+    try:
+        found = await services.graph.get_impact(request)
+    except RootwardError as error:
+        if error.code != Code.INVALID:
+            raise
+        return ""
+    changed = [f"Changed: {place_of(symbol)}" for symbol in found.changed[:_CHANGED]]
+    return "\n".join([*changed, *list_impact(found)])
 
 
 def _example_call(suspects: LocateResponse) -> str:

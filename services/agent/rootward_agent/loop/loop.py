@@ -8,6 +8,7 @@ from rootward.v1 import run_pb2 as pb
 from rootward.v1.inference_pb2 import ChatRequest, Reply
 from rootward_agent.context.cutting import plan_cut
 from rootward_agent.definitions import Definition
+from rootward_agent.definitions.conduct import objection_to_reply
 from rootward_agent.loop.calls import Caller
 from rootward_agent.loop.limits import Ending, ending_of, nudge_for, out_of_time
 from rootward_agent.loop.surroundings import Surroundings
@@ -53,14 +54,20 @@ class Loop:
     async def _advance(self) -> Ending | None:
         state, settings = self._state, self._around.settings.agent
         ends_by_reply = self._definition.method == "answer"
+        objection = objection_to_reply(self._definition, state)
         if state.pending:
             await self._caller.carry_out(state.pending[0])
-        elif ending := ending_of(state, settings, ends_by_reply):
-            return ending
+        elif ending := ending_of(state, settings, ends_by_reply and not objection):
+            stubborn = objection and ending.exit == pb.EXIT_SILENT
+            return (
+                Ending(pb.EXIT_MALFORMED, f"The model was told in vain: {objection}")
+                if stubborn
+                else ending
+            )
         elif state.guidance:
             told = pb.ModelTold(text=f"The user says: {state.guidance[0]}", guidance=True)
             await self._journal.record(pb.RunEvent(told=told))
-        elif nudge := nudge_for(state, ends_by_reply):
+        elif not state.told and (nudge := objection or nudge_for(state, ends_by_reply)):
             await self._journal.record(pb.RunEvent(told=pb.ModelTold(text=nudge)))
         else:
             return await self._step()

@@ -2,7 +2,9 @@
 
 from rootward.errors import Code, RootwardError, did_you_mean
 from rootward_agent.computer import Computer
-from rootward_agent.definitions import Definition, thaw
+from rootward_agent.definitions import Definition, Frozen, thaw
+from rootward_agent.definitions.conduct import next_stage_tool, within_stages
+from rootward_agent.definitions.toolset import tool_names
 from rootward_agent.loop.children import Children
 from rootward_agent.loop.surroundings import Surroundings
 from rootward_agent.method.lists import list_tools
@@ -10,6 +12,7 @@ from rootward_agent.method.stages import Stages
 from rootward_agent.method.submission import submit_tool
 from rootward_agent.runs.state import RunState
 from rootward_agent.tools.contract import Tool
+from rootward_agent.tools.custom import command_tool, mcp_tool
 from rootward_agent.tools.delegate import Delegation
 from rootward_agent.tools.files import file_tools
 from rootward_agent.tools.graph import GraphTools
@@ -18,21 +21,10 @@ from rootward_agent.tools.shell import shell_tool
 from rootward_agent.trackers.tools import tracker_tools
 
 FILE_TOOLS = frozenset({"open", "scroll", "outline", "grep", "find", "create", "edit"})
-_BY_METHOD = {
-    "staged": ("similar", "neighbours", "todos", "requirements", "conclude", "revisit", "submit"),
-    "lean": ("submit",),
-    "answer": (),
-}
-
-
-def tool_names(definition: Definition) -> list[str]:
-    delegation = ("delegate",) if definition.subagents else ()
-    names = (*definition.tools, "recall", *delegation, *_BY_METHOD[definition.method])
-    return list(dict.fromkeys(names))
 
 
 def needs_sandbox(definition: Definition) -> bool:
-    return not {"shell", "submit"}.isdisjoint(tool_names(definition))
+    return not {"shell", "submit", *definition.commands}.isdisjoint(tool_names(definition))
 
 
 def needs_workspace(definition: Definition) -> bool:
@@ -41,7 +33,7 @@ def needs_workspace(definition: Definition) -> bool:
 
 
 def tools_for(
-    definition: Definition,
+    definition: Frozen,
     around: Surroundings,
     state: RunState,
     children: Children,
@@ -54,9 +46,15 @@ def tools_for(
         *list_tools(state),
         *tracker_tools(services, state),
         recall_tool(state, result_limit),
+        next_stage_tool(definition, state),
+        *(
+            mcp_tool(*each, services, state.started.snapshot.scope)
+            for each in definition.mcp_tools.items()
+        ),
     ]
     if computer:
         offered += [*file_tools(computer), shell_tool(computer)]
+        offered += (command_tool(*each, computer) for each in definition.commands.items())
         offered.append(submit_tool(state, computer, services.graph))
         if definition.method == "staged":
             offered += Stages(state, computer.workspace, services.graph).tools()
@@ -68,4 +66,4 @@ def tools_for(
         if name not in by_name:
             message = f"There is no tool `{name}`{did_you_mean(name, by_name)}; correct the agent."
             raise RootwardError(Code.INVALID, message)
-    return [by_name[name] for name in tool_names(definition)]
+    return [within_stages(definition, state, by_name[name]) for name in tool_names(definition)]

@@ -12,6 +12,7 @@ from rootward.v1.graph_pb2 import GetImpactRequest, GetImpactResponse, UnpinSnap
 from rootward.v1.inference_pb2 import GetModelRequest
 from rootward_agent.context.cutting import result_limit
 from rootward_agent.definitions import thaw
+from rootward_agent.definitions.conduct import answer_in
 from rootward_agent.loop.attempts import make_attempts
 from rootward_agent.loop.briefing import brief, main_languages
 from rootward_agent.loop.calls import Caller
@@ -140,7 +141,7 @@ class _Worker:
                 "" if submission.verification.verified else submission.verification.reason
             )
         elif ending.exit == pb.EXIT_ANSWERED:
-            result.answer = state.last_reply.message.text.strip()
+            result.answer = answer_in(thaw(state.started), state.last_reply.message.text)
         elif ending.exit == pb.EXIT_TIME_BUDGET:
             result.spent.seconds = max(result.spent.seconds, state.budget.seconds)
         children = await self._children.cancel_open()

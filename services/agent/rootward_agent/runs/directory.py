@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from rootward.bus import Record, Records, key
-from rootward.errors import Code, RootwardError
+from rootward.errors import RootwardError
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.run_pb2 import Run
+from rootward_agent.paging import foreign_token
 from rootward_agent.runs.launcher import Launcher
 from rootward_agent.runs.log import Logs, RunName
 from rootward_agent.runs.state import RunState, replay, unless_missing
@@ -43,7 +44,7 @@ class Directory:
     async def newest(self, scope: Scope, token: str = "") -> AsyncIterator[Run]:
         """The runs after the one that `token` stands for, of one repository if `scope` has one."""
         if token and not _TOKEN.fullmatch(token):
-            raise RootwardError(Code.INVALID, "The page token is not one of ours; start again.")
+            raise foreign_token()
         prefix = key(scope.tenant, "run-entry")
         after = f"{prefix}.{token}" if token else ""
         while records := await self._records.scan(prefix, after, limit=100):

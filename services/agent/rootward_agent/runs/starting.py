@@ -3,7 +3,8 @@
 import hashlib
 import math
 import secrets
-from collections.abc import Mapping
+
+import msgspec
 
 from rootward.config.agent import AgentSettings
 from rootward.errors import Code, RootwardError
@@ -11,7 +12,8 @@ from rootward.limits import REPORT_BYTES
 from rootward.v1.agent_pb2 import StartRunRequest
 from rootward.v1.inference_pb2 import SPEAKER_ASSISTANT, SPEAKER_USER
 from rootward.v1.run_pb2 import Budget, RunStarted
-from rootward_agent.definitions import Definition, freeze
+from rootward_agent.definitions import Definition
+from rootward_agent.definitions.catalogue import Agreed
 from rootward_agent.runs.log import FORMAT, RunName
 
 MOST_ATTEMPTS = 8
@@ -24,12 +26,11 @@ def name_for(request: StartRunRequest) -> RunName:
     return RunName(request.scope.tenant, hashlib.sha256(seed.encode()).hexdigest()[:_ID_LENGTH])
 
 
-def first_event(
-    request: StartRunRequest, definitions: Mapping[str, Definition], settings: AgentSettings
-) -> RunStarted:
+def first_event(request: StartRunRequest, agreed: Agreed, settings: AgentSettings) -> RunStarted:
     """Whole, but for the snapshot."""
-    agent = request.agent or "fix"
-    frozen, definition = freeze(agent, definitions), definitions[agent]
+    source = agreed.source
+    definition = agreed.definitions[source.name]
+    frozen = {name: msgspec.json.encode(each).decode() for name, each in agreed.definitions.items()}
     _check(request, definition)
     budget = Budget(
         steps=min(settings.max_steps, 2**32 - 1),
@@ -42,7 +43,9 @@ def first_event(
     return RunStarted(
         format=FORMAT,
         task=request.task,
-        agent=agent,
+        agent=source.name,
+        agent_version=source.version,
+        agent_digest=source.digest,
         definitions=frozen,
         budget=budget,
         attempts=max(request.attempts, 1),

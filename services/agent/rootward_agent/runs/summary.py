@@ -30,6 +30,8 @@ def describe(state: RunState, attended: bool) -> pb.Run:
         id=state.name.id,
         scope=started.snapshot.scope,
         agent=started.agent,
+        agent_version=started.agent_version,
+        agent_digest=started.agent_digest,
         title=title_of(started.task),
         status=status_of(state, attended),
         created=state.created,

@@ -146,12 +146,7 @@ class GraphTools:
         else:
             raise refusal("You have changed nothing yet, so name a `symbol`.")
         found = await self._services.graph.get_impact(request)
-        groups = {"Callers": found.callers, "Endpoints": found.endpoints, "Tests": found.tests}
-        lines = [
-            line
-            for title, reached in groups.items()
-            for line in _section(title, list(map(_reached, reached)), _LISTED // 2)
-        ]
+        lines = list_impact(found)
         return _about(found.changed, lines or ["The graph knows of nothing that depends on it."])
 
     async def _trace(self, call: Trace) -> str:
@@ -202,6 +197,15 @@ def list_suspects(found: vector_pb2.LocateResponse) -> str:
     if others := [file.path for file in found.files[:5] if file.path not in named]:
         lines.append(f"- Files: {', '.join(others)}")
     return "\n".join(lines)
+
+
+def list_impact(found: graph_pb2.GetImpactResponse) -> list[str]:
+    groups = {"Callers": found.callers, "Endpoints": found.endpoints, "Tests": found.tests}
+    return [
+        line
+        for title, reached in groups.items()
+        for line in _section(title, list(map(_reached, reached)), _LISTED // 2)
+    ]
 
 
 def _about(symbols: Iterable[Symbol], lines: Iterable[str]) -> Result:

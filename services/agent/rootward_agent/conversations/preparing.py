@@ -1,0 +1,66 @@
+"""From a message to the agent that answers it, and the task that it gets."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rootward.services import Services
+from rootward.v1 import conversation_pb2 as pb
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.inference_pb2 import EnrichRequest
+from rootward_agent.context.cutting import characters_in
+from rootward_agent.conversations import mentions, prints, routing
+from rootward_agent.conversations.attachments import Attachments
+
+# Shares of the context window.
+_ATTACHED = 0.06
+_FOR_SORTING = 0.04
+_MOST_ATTACHED = 40_000
+
+
+class Prepared(NamedTuple):
+    turn: pb.Turn
+    task: str
+
+
+async def prepare(
+    services: Services, scope: Scope, text: str, earlier: Sequence[pb.Turn], agent: str, window: int
+) -> Prepared:
+    """With no `agent`, the message chooses between `debug` and `ask`."""
+    async for _ in services.inference.enrich(EnrichRequest(scope=scope, catch_up=True)):
+        pass
+    attachments = Attachments(services, scope)
+    room = min(characters_in(_ATTACHED, window), _MOST_ATTACHED)
+    mentioned = await mentions.resolve(services.graph, scope, text)
+    logs = prints.account_of(prints.prints_in(earlier), text)
+    trace = await attachments.traced(text)
+
+    sections = [logs, *await attachments.of_mentions(mentioned.found, text, room)]
+    if trace:
+        sections += await attachments.of_trace(trace, room // 2)
+        route = routing.to_the_code("It has a stack trace of this repository.", debugging=True)
+    elif logs:
+        route = routing.to_the_code("It has the output of the proposed prints.", debugging=True)
+    elif mentioned.found:
+        fault = routing.is_about_a_fault(text, earlier)
+        route = routing.to_the_code("It mentions this repository's code.", debugging=fault)
+    else:
+        sorting_room = characters_in(_FOR_SORTING, window)
+        route = await routing.ask_model(services, scope, text, earlier, sorting_room)
+        if route.routing.classification == pb.CLASSIFICATION_AGENT_REQUIRED:
+            sections += await attachments.of_search(route.routing.reworded or text.strip()[:1000])
+
+    if route.routing.classification == pb.CLASSIFICATION_LLM_SUFFICIENT:
+        agent = "talk"
+    turn = pb.Turn(
+        number=len(earlier) + 1,
+        text=text,
+        scope=scope,
+        routing=route.routing,
+        mentions=[mentions.in_brief(each.symbol) for each in mentioned.found],
+        notes=mentioned.notes,
+        agent=agent or ("debug" if route.debugging else "ask"),
+    )
+    turn.created.GetCurrentTime()
+    attached = "\n\n".join(filter(None, [*sections, *mentioned.notes]))
+    extra = f"\n\n<attached_by_rootward>\n{attached}\n</attached_by_rootward>" if attached else ""
+    return Prepared(turn, text.strip() + extra)

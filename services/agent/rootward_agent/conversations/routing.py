@@ -1,0 +1,95 @@
+"""Whether a message needs this project's code, and which agent then looks at it."""
+
+import json
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from string import Template
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from rootward.enums import value_of
+from rootward.errors import RootwardError
+from rootward.services import Services
+from rootward.v1 import conversation_pb2 as pb
+from rootward.v1.common_pb2 import Scope
+from rootward.v1.inference_pb2 import SPEAKER_SYSTEM, SPEAKER_USER, ChatMessage, ChatRequest
+from rootward_agent.context.abridging import clip, keep_ends
+from rootward_agent.conversations.history import transcript_of
+from rootward_agent.tools.contract import schema_of
+
+_FAULT = re.compile(
+    r"(?i)\b(?:\w*(?:error|exception)s?|traceback|panic\w*|crash\w*|fail(?:s|ed|ing|ure)?|bugs?"
+    r"|broken|wrong|hangs?|debug\w*|unexpected\w*|instead of|[45]\d\d|(?:not|n['’]t) work\w*)\b"
+)
+_REPLY_TOKENS = 1024
+
+
+class Route(NamedTuple):
+    routing: pb.Routing
+    debugging: bool
+
+
+class _Sorting(msgspec.Struct):
+    """In this order, so that the model has looked from each angle before it decides."""
+
+    error: str = ""
+    code: str = ""
+    context: str = ""
+    classification: Literal["LLM_SUFFICIENT", "AGENT_REQUIRED"] = "AGENT_REQUIRED"
+    debugging: bool = False
+    search: str = ""
+
+
+def to_the_code(reason: str, *, debugging: bool, by_model: bool = False) -> Route:
+    needed = pb.CLASSIFICATION_AGENT_REQUIRED
+    return Route(pb.Routing(classification=needed, reason=reason, by_model=by_model), debugging)
+
+
+def is_about_a_fault(text: str, earlier: Sequence[pb.Turn]) -> bool:
+    """A guess without the model. A hunt goes on until a message is sorted as something else."""
+    looked = [t for t in earlier if t.routing.classification == pb.CLASSIFICATION_AGENT_REQUIRED]
+    hunting = bool(looked) and looked[-1].agent == "debug"
+    return hunting or bool(_FAULT.search(re.sub(r"@\S+", "", text)))
+
+
+async def ask_model(
+    services: Services, scope: Scope, text: str, earlier: Sequence[pb.Turn], room: int
+) -> Route:
+    instructions = Template((files(__package__) / "routing.txt").read_text(encoding="utf-8"))
+    shown = (
+        f"<conversation>\n{transcript_of(earlier, room)}\n</conversation>\n\n"
+        f"<newest_message>\n{keep_ends(text, room)}\n</newest_message>"
+    )
+    schema = schema_of(_Sorting) | {"required": _Sorting.__struct_fields__}
+    request = ChatRequest(
+        scope=scope,
+        messages=[
+            ChatMessage(
+                speaker=SPEAKER_SYSTEM, text=instructions.substitute(repository=scope.repository)
+            ),
+            ChatMessage(speaker=SPEAKER_USER, text=shown),
+        ],
+        output_schema=json.dumps(schema | {"additionalProperties": False}),
+        max_tokens=_REPLY_TOKENS,
+        temperature=0,
+    )
+    try:
+        reply = [piece.reply async for piece in services.inference.chat(request)][-1]
+        sorting = msgspec.json.decode(reply.message.text, type=_Sorting, strict=False)
+    except (msgspec.DecodeError, RootwardError) as error:
+        if isinstance(error, RootwardError) and error.reason in ("model_unavailable", "model_key"):
+            raise
+        doubt = "The model gave no usable verdict, so the code is looked at."
+        return to_the_code(doubt, debugging=is_about_a_fault(text, earlier), by_model=True)
+    angles = {"Error": sorting.error, "Code": sorting.code, "Context": sorting.context}
+    routing = pb.Routing(
+        classification=value_of(pb.Classification, sorting.classification),
+        reason=" ".join(
+            f"{a}: {clip(seen, 200).rstrip('.')}." for a, seen in angles.items() if seen
+        ),
+        by_model=True,
+        reworded=clip(sorting.search, 400),
+    )
+    return Route(routing, sorting.debugging)

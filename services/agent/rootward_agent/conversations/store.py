@@ -1,0 +1,112 @@
+"""Where conversations are kept: a log for each, and a record that lists it."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager
+
+from rootward.bus import Bus, key
+from rootward.errors import Code, RootwardError
+from rootward.v1 import conversation_pb2 as pb
+from rootward.v1.common_pb2 import Scope
+from rootward_agent.paging import foreign_token
+from rootward_agent.runs.summary import title_of
+
+FORMAT = 1
+_FAR_FUTURE = 10**17
+_TOKEN = re.compile(r"[0-9]{17}-[0-9a-f]{1,40}")
+_LONGEST_ID = 100
+
+
+class Talk:
+    """A conversation as its log leaves it."""
+
+    def __init__(self, tenant: str, conversation_id: str) -> None:
+        self.tenant = tenant
+        self.id = conversation_id[:_LONGEST_ID]
+        self.sequence = 0
+        self.conversation = pb.Conversation()
+        self.turns: list[pb.Turn] = []
+        self.turn_by_key: dict[str, pb.Turn] = {}
+
+    def apply(self, event: pb.ConversationEvent) -> None:
+        if event.format > FORMAT:
+            message = f"The conversation {self.id} is from a newer Rootward; upgrade to open it."
+            raise RootwardError(Code.NOT_READY, message, "newer_format")
+        self.sequence += 1
+        match event.WhichOneof("kind"):
+            case "created":
+                self.conversation.CopyFrom(event.created)
+            case "asked":
+                self.turns.append(event.asked)
+                self.conversation.turns = len(self.turns)
+                self.conversation.title = self.conversation.title or title_of(event.asked.text)
+                self.conversation.updated.CopyFrom(event.asked.created)
+                if event.idempotency_key:
+                    self.turn_by_key[event.idempotency_key] = event.asked
+            case "ended":
+                self.turns[event.ended.number - 1].MergeFrom(event.ended)
+            case "handed_over":
+                self.conversation.fix_run_ids.append(event.handed_over)
+
+
+class Store:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+
+    def hold(self, talk: Talk) -> AbstractAsyncContextManager[None]:
+        """Whoever appends holds this, and catches up first."""
+        return self._bus.locks.hold(key(talk.tenant, "conversation-writer", talk.id))
+
+    async def load(self, tenant: str, conversation_id: str) -> Talk:
+        talk = Talk(tenant, conversation_id)
+        await self.catch_up(talk)
+        if not talk.sequence:
+            message = f"There is no conversation `{talk.id}`; see `rootward conversations`."
+            raise RootwardError(Code.NOT_FOUND, message)
+        return talk
+
+    async def catch_up(self, talk: Talk) -> None:
+        while entries := await self._bus.streams.read(_log(talk), talk.sequence, 100):
+            for entry in entries:
+                talk.apply(pb.ConversationEvent.FromString(entry.value))
+
+    async def append(self, talk: Talk, event: pb.ConversationEvent) -> None:
+        event.format = FORMAT
+        await self._bus.streams.append(_log(talk), event.SerializeToString(), talk.sequence)
+        talk.apply(event)
+        await self.enter(talk)
+
+    async def enter(self, talk: Talk) -> None:
+        await self._bus.records.put(
+            _entry(talk.conversation), talk.conversation.SerializeToString()
+        )
+
+    async def newest(self, scope: Scope, token: str = "") -> AsyncIterator[pb.Conversation]:
+        """Those after the one that `token` stands for, of one repository if `scope` has one."""
+        if token and not _TOKEN.fullmatch(token):
+            raise foreign_token()
+        prefix = key(scope.tenant, "conversation-entry")
+        after = f"{prefix}.{token}" if token else ""
+        while records := await self._bus.records.scan(prefix, after, limit=200):
+            after = records[-1].key
+            for record in records:
+                conversation = pb.Conversation.FromString(record.value)
+                if scope.repository in ("", conversation.scope.repository):
+                    yield conversation
+
+    async def delete(self, conversation: pb.Conversation) -> None:
+        await self._bus.streams.delete(_log(Talk(conversation.scope.tenant, conversation.id)))
+        await self._bus.records.delete(_entry(conversation))
+
+
+def token_of(conversation: pb.Conversation) -> str:
+    """Keys are scanned in rising order, so a later time must make a smaller one."""
+    return f"{_FAR_FUTURE - conversation.created.ToMicroseconds():017}-{conversation.id}"
+
+
+def _entry(conversation: pb.Conversation) -> str:
+    return key(conversation.scope.tenant, "conversation-entry", token_of(conversation))
+
+
+def _log(talk: Talk) -> str:
+    return key(talk.tenant, "conversation", talk.id)

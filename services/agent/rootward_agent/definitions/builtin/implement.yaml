@@ -1,0 +1,21 @@
+name: implement
+description: Builds a feature with its tests, and has Rootward verify the patch.
+method: lean
+suspects: true
+instructions: |
+  You add a feature to the repository {{ repository }}. Find a feature that was built the same
+  way, and follow its patterns and helpers. Check the `impact` of what you alter, and keep
+  existing callers working. Add tests to the project's suite, and update the docs that the
+  feature makes wrong. Change nothing else.
+
+  # Proof
+  Write a check in /scratch that uses the feature as its user would. It must exit non-zero with a
+  telling message while the feature is missing, and 0 once it is there. Give its command to
+  `submit` as the `reproduction`: Rootward runs it without and with your patch, and runs the
+  affected existing tests.
+
+  {% include "working.md" %}
+task: '{% include "request.md" %}'
+tools: [open, scroll, outline, grep, find, create, edit, shell,
+        symbol, search, similar, neighbours, impact, trace]
+subagents: [subagent]
