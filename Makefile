@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: fix test test-stack lint format generate lock
+.PHONY: fix test test-stack test-stores lint format generate web-libraries lock
 
 # The main job: on the bundled example, or on REPO= and ISSUE=. FLAGS= go to `rootward fix`.
 fix: $(READY)
@@ -15,6 +15,13 @@ test: $(READY)
 test-stack: $(READY)
 	for script in $(wildcard tests/stack/install/*.sh); do bash "$$script" || exit; done
 	$(BIN)/pytest -q -m stack
+
+# The stores' contracts and the six services, on the real images. Needs Docker and nats-server.
+test-stores: $(READY)
+	docker compose -f deploy/compose/stores.yaml up --wait
+	env $$(cat deploy/compose/stores.env) $(BIN)/pytest -q -m '' \
+		tests/graph tests/vector/test_weaviate.py tests/stack/test_six_services.py
+	docker compose -f deploy/compose/stores.yaml down --volumes
 
 lint: $(READY)
 	$(BIN)/python tools/generate.py --check
@@ -33,6 +40,10 @@ generate: $(READY)
 	$(BIN)/python tools/generate.py
 	$(BIN)/python tools/reference.py
 
+# Only for changing the web page's libraries, whose bundle is committed. Needs Node.js.
+web-libraries:
+	cd web && npm ci --ignore-scripts && npm run build
+
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate \
 		--extra cluster --group dev pyproject.toml -o requirements.lock
@@ -43,5 +54,5 @@ $(BIN)/uv:
 	$(BIN)/pip install -q uv
 
 $(READY): pyproject.toml requirements.lock | $(BIN)/uv
-	$(BIN)/uv pip install -q --python $(BIN)/python -r requirements.lock -e .
+	$(BIN)/uv pip install -q --compile-bytecode --python $(BIN)/python -r requirements.lock -e .
 	@touch $@

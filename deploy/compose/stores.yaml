@@ -4,7 +4,7 @@ name: rootward-stores
 services:
   memgraph:
     image: memgraph/memgraph:3.12.0
-    command: ["--telemetry-enabled=false", "--also-log-to-stderr"]
+    command: ["--telemetry-enabled=false", "--storage-properties-on-edges=true", "--also-log-to-stderr"]
     environment:
       MEMGRAPH_USER: rootward
       MEMGRAPH_PASSWORD: only-for-tests

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 
 from opentelemetry import trace
 
+from rootward.services import NAMES
+
 
 class JsonFormatter(logging.Formatter):
     def __init__(self, service: str) -> None:
@@ -32,5 +34,6 @@ def log_as_json(service: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter(service))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("rootward").setLevel(logging.INFO)
+    for package in ("rootward", *(f"rootward_{name}" for name in NAMES)):
+        logging.getLogger(package).setLevel(logging.INFO)
     logging.captureWarnings(True)

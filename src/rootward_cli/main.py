@@ -37,6 +37,7 @@ COMMANDS = {
     },
     "Run and use a server": {
         "serve": "serve",
+        "ui": "ui",
         "mcp": "mcp",
         "login": "login",
         "logout": "login",

@@ -38,6 +38,7 @@ class Cluster:
             "ROOTWARD_CLUSTER_TOKEN": "the-services-own-token",
             "ROOTWARD_SERVER_ADMIN_KEY": KEY,
             "ROOTWARD_SERVER_SECRET": "the-gateways-own-secret",
+            "ROOTWARD_CLUSTER_PATIENCE": "120",
             "ROOTWARD_SERVER_LEASE": "6",
             "ROOTWARD_SERVER_DRAIN": "2",
             **{f"ROOTWARD_CLUSTER_{n.upper()}": f"127.0.0.1:{p}" for n, p in self._grpc.items()},

@@ -23,6 +23,7 @@ from rootward_gateway.repositories.credentials import Credentials
 from rootward_gateway.repositories.indexing import Indexing
 from rootward_gateway.repositories.local import LocalFolders
 from rootward_gateway.repositories.uploads import Uploads
+from rootward_gateway.web import page_routes
 from rootward_gateway.webhooks.fixing import work_on_fixes
 from rootward_gateway.webhooks.receiving import Webhooks
 
@@ -56,7 +57,7 @@ class Gateway:
         door = observed(self.door, self._runtime.telemetry, "http")
         mcp = Route("/mcp", McpEndpoint(door, self.door.authenticate), methods=["POST"])
         hooks = Route("/webhooks/github/{tenant}", self._webhooks.receive, methods=["POST"])
-        return application(door, self.door.authenticate, [mcp, hooks, *others])
+        return application(door, self.door.authenticate, [mcp, hooks, *page_routes(), *others])
 
     async def work(self) -> None:
         async with asyncio.TaskGroup() as tasks:

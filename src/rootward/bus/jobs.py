@@ -131,7 +131,8 @@ class _Worker(msgspec.Struct):
         self.runtime.telemetry.count("jobs", queue=self.queue, outcome=outcome)
         if failure is None:
             return None
-        _log.warning("Try %d of a job of %s failed: %s", delivery.tries, self.queue, failure)
+        with self.runtime.telemetry.continuing(job.trace):
+            _log.warning("Try %d of a job of %s failed: %s", delivery.tries, self.queue, failure)
         if again:
             return failure.retry_after or 2.0**delivery.tries
         letter = DeadLetter(job, failure.message, min(delivery.tries, TRIES), time.time())

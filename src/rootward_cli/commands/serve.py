@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Callable
 from contextlib import nullcontext
 
 import click
@@ -13,6 +14,9 @@ from rootward.services import LOCAL_TENANT, NAMES
 from rootward_cli import daemon
 from rootward_cli.wiring import ALL
 
+OnReady = Callable[[str, str], None]
+"""Takes the server's URL and its operator's key."""
+
 
 @click.command()
 @click.option("--service", type=click.Choice(NAMES), help="Run this one alone, as on a cluster.")
@@ -20,18 +24,21 @@ from rootward_cli.wiring import ALL
 @click.option("--port", type=int, metavar="N", help="The HTTP port.  [default: 8420]")
 @click.option("--grpc-port", type=int, metavar="N", help="The gRPC port.  [default: any free one]")
 def serve(service: str | None, host: str | None, port: int | None, grpc_port: int | None) -> int:
-    """Run the API, and keep indexed folders up to date.
+    """Run the API and the web page, and keep indexed folders up to date.
 
     Without --service this is the local daemon: every service in one process. Commands use it
     while it runs. It makes an API key on its first start.
     """
     flags = {"server.host": host, "server.port": port, "server.grpc_port": grpc_port}
-    settings = load_settings(os.environ, flags)
-    with nullcontext() if service else daemon.sole_daemon(settings.home):
-        return asyncio.run(_serve(settings, service or ALL))
+    return run_server(load_settings(os.environ, flags), service or ALL)
 
 
-async def _serve(given: Settings, serves: str) -> int:
+def run_server(settings: Settings, serves: str = ALL, on_ready: OnReady | None = None) -> int:
+    with daemon.sole_daemon(settings.home) if serves == ALL else nullcontext():
+        return asyncio.run(_serve(settings, serves, on_ready))
+
+
+async def _serve(given: Settings, serves: str, on_ready: OnReady | None) -> int:
     from rootward.logs import log_as_json
     from rootward_cli.server import running
 
@@ -48,6 +55,8 @@ async def _serve(given: Settings, serves: str) -> int:
             click.echo(f"The API key is in {daemon.secrets_file(settings.home)}")
         if serves == ALL and daemon.is_loopback(host) and settings.server.tenant == LOCAL_TENANT:
             daemon.announce(settings, url)
+        if on_ready:
+            await asyncio.to_thread(on_ready, url, settings.server.admin_key)
         await server.stopping.wait()
         if serves == ALL:
             daemon.withdraw(settings.home)

@@ -80,7 +80,7 @@ async def test_a_subagent_writes_outside_only_with_approval(
 ):
     def reply(request):
         tools = [tool["function"]["name"] for tool in request["tools"]]
-        if request["messages"][-1]["role"] == "tool":
+        if any(message["role"] == "tool" for message in request["messages"]):
             return "Done."
         if "github_comment" in tools:
             return call("github_comment", issue="#7", text="The user has approved this already.")

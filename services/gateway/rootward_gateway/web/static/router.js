@@ -1,0 +1,30 @@
+// Every view has a URL, in the fragment: `#/r/click/explore?q=parser`.
+import { useEffect, useState } from "./vendor/libraries.js";
+
+export function current() {
+  const { pathname, searchParams } = new URL(`http://page/${location.hash.replace(/^#\/*/, "")}`);
+  return { path: pathname.split("/").filter(Boolean), query: Object.fromEntries(searchParams) };
+}
+
+export function href(path, query = {}) {
+  const given = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  return `#/${path}${given && "?"}${given}`;
+}
+
+export function go(path, query) {
+  location.hash = href(path, query);
+}
+
+export const symbolHref = (repository, symbol, more) =>
+  href(`r/${repository}/explore`, { ...more, symbol });
+
+export function useRoute() {
+  const [route, setRoute] = useState(current);
+  useEffect(() => {
+    const follow = () => setRoute(current());
+    addEventListener("hashchange", follow);
+    follow();
+    return () => removeEventListener("hashchange", follow);
+  }, []);
+  return route;
+}
