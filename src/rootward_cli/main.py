@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from rootward.errors import RootwardError
+from rootward.errors import RootwardError, did_you_mean
 
 # By heading in the help: each command, and the module under `commands` that defines it.
 COMMANDS = {
@@ -58,7 +58,9 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f"There is no command `{cmd_name}`{did_you_mean(cmd_name, MODULES)}.")
         module = import_module(f"rootward_cli.commands.{MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command

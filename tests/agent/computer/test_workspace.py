@@ -200,10 +200,19 @@ async def test_an_archive_unpacks_without_what_leads_outside(tmp_path):
     with tarfile.open(tmp_path / "code.tar.gz", "w:gz") as tar:
         for name in "src/a.py", "../../escaped", ".git/config":
             tar.addfile(tarfile.TarInfo(name), io.BytesIO())
+        for name, leads_to in ("b.py", "src/a.py"), ("up", "../.."), ("root", str(tmp_path)):
+            link = tarfile.TarInfo(name)
+            link.type, link.linkname = tarfile.SYMTYPE, leads_to
+            tar.addfile(link)
+        script = tarfile.TarInfo("root/escaped")
+        script.mode = 0o4755
+        tar.addfile(script, io.BytesIO())
 
     workspace = await Workspace.from_archive(tmp_path / "work", tmp_path / "code.tar.gz")
 
-    assert await workspace.files() == ["src/a.py"]
+    assert await workspace.files() == ["b.py", "root/escaped", "src/a.py"]
+    assert (workspace.tree / "b.py").is_symlink()
+    assert (workspace.tree / "root/escaped").stat().st_mode & 0o7777 == 0o755
     assert not (tmp_path / "escaped").exists()
 
 

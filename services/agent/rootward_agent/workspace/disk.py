@@ -97,17 +97,31 @@ def forget_bytecode(root: Path, path: str) -> None:
 
 
 def unpack(archive: Path, target: Path) -> None:
-    """Extract a tar, without the entries that lead outside `target` or into a git directory."""
+    """Extract a tar, without the entries that lead outside `target` or into a git directory.
 
-    def harmless(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-        try:
-            return None if is_in_git(Path(member.name)) else tarfile.data_filter(member, folder)
-        except tarfile.FilterError:
-            return None
-
+    Python's own filters for that came with 3.11.4, and Debian 12 has 3.11.2.
+    """
+    target.mkdir(parents=True, exist_ok=True)
     try:
         with tarfile.open(archive) as tar:
-            tar.extractall(target, filter=harmless)
-    except (tarfile.TarError, EOFError) as error:
+            for member in tar:
+                path = Path(member.name.lstrip("/"))
+                if path.parts and ".." not in path.parts and not is_in_git(path):
+                    _extract(tar, member, target, path)
+    except (tarfile.TarError, EOFError, KeyError) as error:
         message = f"The repository's archive is damaged ({error}); index it again."
         raise RootwardError(Code.INVALID, message) from None
+
+
+def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path, path: Path) -> None:
+    if member.isdir():
+        make_folder(target, str(path))
+    elif member.issym():
+        leads_to = Path(os.path.normpath(path.parent / member.linkname))
+        if member.linkname and not leads_to.is_absolute() and ".." not in leads_to.parts:
+            place = make_folder(target, str(path.parent)) / path.name
+            remove(place)
+            place.symlink_to(member.linkname)
+    elif content := tar.extractfile(member):
+        put_file(target, str(path), content.read(), executable=bool(member.mode & stat.S_IXUSR))
+        os.utime(target / path, (member.mtime, member.mtime))

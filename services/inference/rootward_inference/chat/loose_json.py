@@ -7,7 +7,7 @@ from typing import Any
 REPAIR_LIMIT = 20_000
 """The most characters that are repaired by guessing, which can take quadratic time."""
 
-_STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
+_STRING = r""""(?>(?:[^"\\]++|\\.)*)"|'(?>(?:[^'\\]++|\\.)*)'"""
 _TOKEN = re.compile(rf"""{_STRING}|,\s*+(?=[}}\]])|\w++(?:\s*+:)?|[][{{}}"']""", re.DOTALL)
 _ESCAPE = re.compile(r'\\u[0-9a-fA-F]{4}|\\.|"', re.DOTALL)
 _FENCE = re.compile(r"\A```\w*|```\Z")

@@ -21,10 +21,12 @@ _FUNCTION = re.compile(
 _PARAMETER = re.compile(
     r"<parameter=([^>\n]{1,200})>\n?(.*?)\n?(?:</parameter>|(?=<parameter=)|\Z)", re.DOTALL
 )
-# Strings are stepped over whole, since a tag within one is only an argument's text.
+# Strings are stepped over whole, since a tag within one is only an argument's text. The groups
+# are atomic because a possessive group matches wrongly before Python 3.11.5.
 _TAGGED = re.compile(
     r"(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)(?=\s*+(?:[{\[]|```|\Z))"
-    r"""((?:"(?:[^"\\]++|\\.)*+"|\\.|(?!</?tool_call>).)*+)(</tool_call>|(?=<tool_call>)|\Z)""",
+    r"""((?>(?:"(?>(?:[^"\\]++|\\.)*)"|\\.|(?!</?tool_call>).)*))"""
+    r"(</tool_call>|(?=<tool_call>)|\Z)",
     re.DOTALL,
 )
 _FENCED = re.compile(
