@@ -119,3 +119,19 @@ async def test_attempts_are_judged_by_each_others_reproductions(model, runs):
     assert f"| {run.id}-a1 | verified | 1 of 2 |" in run.result.report
     assert f"| {run.id}-a2 (chosen) | verified | 2 of 2 |" in run.result.report
     assert run.spent.steps == 2
+
+
+def test_a_commit_is_fixed_from_its_archive_and_a_conflict_is_refused(model, cli, folder):
+    mine = "def discounted(price, percent):\n    return 'mine'\n"
+    (folder / "shop/prices.py").write_text(mine)
+    model.script(*shop.lean_fix())
+    arguments = "--repo", folder, "--ref", "main", "--agent", "lean", "--issue", "-"
+    done = cli("fix", *arguments, "--apply", "--json", stdin=shop.REPORT)
+    outcome = json.loads(done.stdout)
+    assert (done.returncode, outcome["status"], outcome["applied"]) == (1, "verified", False)
+    assert "does not apply" in done.stderr
+    assert (folder / "shop/prices.py").read_text() == mine
+
+    run_git(folder, "checkout", ".")
+    assert cli("runs", "apply", "--repo", folder, outcome["run_id"]).returncode == 0
+    assert shop.FIX in (folder / "shop/prices.py").read_text()

@@ -109,7 +109,7 @@ async def test_graph_tools_answer_from_the_snapshot(model, runs):
     assert path.endswith(f"at line 5 calls {shop.CAUSE}")
     assert "shop/cart.py::total (at line 5) passes parameter `percent`" in origins
     assert found.startswith("shop/prices.py::taxed (lines 5-6)")
-    assert located.startswith("- shop/cart.py::total")
+    assert located.splitlines()[1].startswith("- shop/cart.py::total")
     assert "test_no_discount" in impact
     assert "from before your changes" in code
     assert code.endswith(f"2|    {shop.BUG}")

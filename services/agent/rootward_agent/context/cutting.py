@@ -11,6 +11,8 @@ RECENT_TURNS = 3
 """The turns that a cut spares if it can: what the model is in the middle of."""
 _CHARACTERS_PER_TOKEN = 3.5
 _LARGEST_RESULT = 24_000
+_LEAST_ROOM = 5000
+"""A window is small if a cut would leave fewer tokens than this beside the fixed part."""
 
 
 def characters_in(share: float, window: int) -> int:
@@ -61,7 +63,7 @@ def plan_cut(
 
 def _levels(window: float, fixed: int, settings: AgentSettings) -> tuple[float, float]:
     """The size at which to cut, and the size to cut to."""
-    base = fixed if fixed > window * settings.cut_to / 2 else 0
+    base = fixed if window * settings.cut_to - fixed < _LEAST_ROOM else 0
     room = max(window - base, 0)
     return base + room * settings.cut_at, base + room * settings.cut_to
 

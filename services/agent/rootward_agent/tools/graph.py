@@ -132,10 +132,28 @@ class GraphTools:
         found = await self._services.graph.get_neighbours(request)
         most = _LISTED // 2 if call.relation == "all" else _LISTED * 2
         lines = [line for group in _relations(found).items() for line in _section(*group, most)]
+        called = any(e.kind == EDGE_KIND_CALLS and e.target == found.symbol.id for e in found.edges)
+        if call.relation != "callees" and not called:
+            lines += _section(
+                "What may call it, by name alone", await self._guesses(found.symbol), most
+            )
         if found.truncated:
             lines.append(f"These are drawn from the first 200 of {found.total:,} neighbours.")
         empty = f"The graph knows of no such relation of {found.symbol.id}; grep may find more."
         return _about([found.symbol], lines or [empty])
+
+    async def _guesses(self, callee: Symbol) -> list[str]:
+        """Calls on values of unknown type: noise beside real callers, and a lead without any."""
+        found = await self._services.graph.get_neighbours(
+            graph_pb2.GetNeighboursRequest(
+                scope=self._scope,
+                symbol=callee.id,
+                direction=graph_pb2.DIRECTION_IN,
+                kinds=[EDGE_KIND_CALLS],
+                include_guesses=True,
+            )
+        )
+        return [caller.id for caller in found.symbols]
 
     async def _impact(self, call: Impact) -> Result:
         request = graph_pb2.GetImpactRequest(scope=self._scope)
@@ -146,8 +164,8 @@ class GraphTools:
         else:
             raise refusal("You have changed nothing yet, so name a `symbol`.")
         found = await self._services.graph.get_impact(request)
-        lines = list_impact(found)
-        return _about(found.changed, lines or ["The graph knows of nothing that depends on it."])
+        empty = "The graph knows of nothing that depends on it; try grep."
+        return _about(found.changed, list_impact(found) or [empty])
 
     async def _trace(self, call: Trace) -> str:
         if call.to:
@@ -193,9 +211,9 @@ def list_suspects(found: vector_pb2.LocateResponse) -> str:
         f"- {place_of(hit.symbol)}: {clip('; '.join(hit.reasons), 110)}".removesuffix(": ")
         for hit in found.symbols
     ]
-    named = {hit.symbol.path for hit in found.symbols}
-    if others := [file.path for file in found.files[:5] if file.path not in named]:
-        lines.append(f"- Files: {', '.join(others)}")
+    # Files are ranked on more evidence, and the likeliest may have none of these symbols.
+    if found.files:
+        lines.insert(0, f"Files: {', '.join(file.path for file in found.files[:4])}")
     return "\n".join(lines)
 
 
