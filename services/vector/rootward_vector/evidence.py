@@ -17,6 +17,8 @@ class Sign(NamedTuple):
     value: float
     """From 0 to about 1."""
     reason: str = ""
+    particular: bool = False
+    """Whether the reason is this symbol's own, which tells a reader more than a general one."""
 
 
 class Evidence:
@@ -39,8 +41,9 @@ class Evidence:
         return self.signals.get(signal, {})
 
     def sign(self, signal: str, symbol_id: str) -> Sign:
-        reason = self._reasons.get((signal, symbol_id)) or self._usual_reasons.get(signal, "")
-        return Sign(self.signals[signal][symbol_id], reason)
+        own = self._reasons.get((signal, symbol_id))
+        reason = own or self._usual_reasons.get(signal, "")
+        return Sign(self.signals[signal][symbol_id], reason, bool(own))
 
     def signs(self, symbol_id: str) -> dict[str, Sign]:
         return {
@@ -67,8 +70,9 @@ def weigh(signs: Mapping[str, Sign], weights: Mapping[str, float]) -> Verdict:
     }
     said: dict[str, float] = defaultdict(float)
     for signal, part in parts.items():
-        if signs[signal].reason and part > 0 and signs[signal].value >= _WORTH_SAYING:
-            said[signs[signal].reason[:_LONGEST_REASON]] += part
+        value, reason, particular = signs[signal]
+        if reason and part > 0 and value >= _WORTH_SAYING:
+            said[reason[:_LONGEST_REASON]] += part * (3 if particular else 1)
     reasons = strongest(said, _MOST_REASONS)
     notable = [reason for reason, part in reasons.items() if part * 8 >= max(reasons.values())]
     return Verdict(round(sum(parts.values()), 4), parts, notable)

@@ -49,7 +49,7 @@ def _by_file(values: Mapping[str, float]) -> dict[str, list[str]]:
 def _said_of(sign: Sign, symbol_id: str) -> Sign:
     """A reason that says "it" of a definition must name it when it is given for the file."""
     if "::" in symbol_id and sign.reason.startswith("it "):
-        return Sign(sign.value, name_of(symbol_id) + sign.reason.removeprefix("it"))
+        return sign._replace(reason=name_of(symbol_id) + sign.reason.removeprefix("it"))
     return sign
 
 

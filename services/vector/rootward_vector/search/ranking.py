@@ -124,9 +124,11 @@ class _Ranking:
         for key in strongest(scores, len(scores)):
             signs[key]["same_file"] = Sign(min(earlier[path_of(key)], 4))
             earlier[path_of(key)] += 1
-        verdicts = {key: weigh(each, self._weights) for key, each in signs.items()}
-        best = strongest({key: verdict.score for key, verdict in verdicts.items()}, count)
-        return [hit_of(symbols[key], verdicts[key], meanings.get(key)) for key in best]
+        best = strongest({key: score(each, self._weights) for key, each in signs.items()}, count)
+        return [
+            hit_of(symbols[key], weigh(signs[key], self._weights), meanings.get(key))
+            for key in best
+        ]
 
     async def _match_words(self, depth: int) -> None:
         index, wanted, only = self._index, self._terms, self._only
@@ -174,12 +176,13 @@ class _Ranking:
         """From what is known without asking the graph."""
         evidence, weights = self._evidence, self._weights
         found = ("words", "description", "meaning", "name", "spelling")
+        of_files: Scores = defaultdict(float)
         scores = {key: 0.0 for signal in found for key in evidence.of(signal)}
         for signal, values in evidence.signals.items():
-            weight, of_file = weights.get(signal, 0), signal.startswith("file_")
-            for key in scores:
-                scores[key] += weight * values.get(path_of(key) if of_file else key, 0)
-        return scores
+            totals = of_files if signal.startswith("file_") else scores
+            for key, value in values.items():
+                totals[key] += weights[signal] * value
+        return {key: own + of_files[path_of(key)] for key, own in scores.items()}
 
     async def _weigh_links(self, finalists: Scores) -> None:
         """What other good hits use is nearer to the heart of the matter than they are."""
@@ -187,8 +190,8 @@ class _Ranking:
             return
         worth = relative({key: value for key, value in finalists.items() if value > 0})
         users: dict[str, dict[str, float]] = defaultdict(dict)
-        for edge in await self._index.edges(_LINKS, sources=worth):
-            if edge.target in worth and edge.source != edge.target:
+        for edge in await self._index.edges(_LINKS, sources=worth, targets=worth):
+            if edge.source != edge.target:
                 users[edge.target][edge.source] = worth[edge.source]
         for target, sources in users.items():
             reason = f"{name_of(next(iter(strongest(sources, 1))))}, another match, uses it"
