@@ -98,8 +98,7 @@ class Database:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 return self._open()
         except OSError as error:
-            message = f"{self.path} can't be written ({error.strerror}); check ROOTWARD_HOME."
-            raise RootwardError(Code.INVALID, message) from error
+            raise unwritable(self.path, error) from error
 
     def _open(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -152,3 +151,8 @@ class Database:
             message = f"Another process keeps {self.path} locked; try again when it is done."
             return RootwardError(Code.UNAVAILABLE, message)
         return RootwardError(Code.INTERNAL, f"SQLite failed on {self.path}: {error}.")
+
+
+def unwritable(path: Path, error: OSError) -> RootwardError:
+    message = f"{path} can't be written ({error.strerror}); check ROOTWARD_HOME."
+    return RootwardError(Code.INVALID, message)

@@ -1,4 +1,4 @@
-"""Reading text in the encodings that people really save it in."""
+"""Reading text in the encodings that people really save it in, and counting in words."""
 
 import codecs
 import re
@@ -91,3 +91,7 @@ def read_document(source: Path | BinaryIO, what: str, limit: int) -> str:
         raise RootwardError(Code.INVALID, f"{named} is not text; save it as plain text.")
     # Old editors end a file with Ctrl-Z, and converting a file twice doubles marks and returns.
     return re.sub(r"\r+\n|\r", "\n", decoded.text.lstrip("\ufeff").rstrip("\x1a"))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,13 +9,13 @@ from rootward.limits import MOST_HITS
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.vector_pb2 import Hit
 from rootward_cli.commands.enrich import catch_up
-from rootward_cli.output import plain, printable, symbol_line
+from rootward_cli.output import fitted, plain, printable, symbol_line
 from rootward_cli.session import Session
 
 LIMIT = click.IntRange(1, MOST_HITS)
 explain_option = click.option("--explain", is_flag=True, help="Show what each score is made of.")
 
-_WIDTH = 110
+_WIDTH = 114
 
 
 async def enriched_scope(session: Session) -> Scope:
@@ -44,7 +44,7 @@ def print_hit(hit: Hit, *, reasons: bool, explain: bool) -> None:
     about = " ".join((written or hit.symbol.docstring.partition("\n\n")[0]).split())
     about = about or " ".join(hit.symbol.signature.split())
     if about and not reasons:
-        _detail(about if len(about) <= _WIDTH else f"{about[: _WIDTH - 3]}...")
+        click.echo(fitted(f"    {printable(about)}", _WIDTH))
     if reasons or explain:
         print_reasons(hit.reasons)
     if explain:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,13 @@ _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """Text from a repository, report or model, without the characters that drive a terminal."""
     return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def fitted(line: str, widest: int = 10_000) -> str:
+    """One line, cut so that it does not wrap on a terminal."""
+    if sys.stdout.isatty():
+        widest = min(widest, shutil.get_terminal_size().columns)
+    return line if len(line) <= widest else f"{line[: widest - 3]}..."
 
 
 def note(text: str) -> None:
@@ -109,7 +117,7 @@ def _rich_bar() -> Any:
     return progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn("{task.completed:,} of {task.total:,}"),
         progress.TimeElapsedColumn(),
         console=console.Console(stderr=True),
         transient=True,

@@ -18,3 +18,15 @@ def test_a_missing_folder_is_one_sentence(cli):
     done = cli("index", "nowhere")
     assert done.returncode == 2
     assert done.stderr == "error: nowhere does not exist; name a folder or a git URL.\n"
+
+
+def test_a_home_that_cannot_be_written_is_a_bad_setting(cli, repository):
+    done = cli("index", repository(SHOP), ROOTWARD_HOME="/proc/rootward")
+    assert done.returncode == 2
+    assert done.stderr.endswith("; check ROOTWARD_HOME.\n")
+
+
+def test_a_mistyped_command_gets_the_nearest(cli):
+    done = cli("indx")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "did you mean `index`?" in done.stderr

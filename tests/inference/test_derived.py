@@ -129,13 +129,13 @@ async def test_a_query_does_not_wait_for_a_large_backlog(environment, shop):
 
 
 async def test_a_query_out_of_time_leaves_the_rest_to_the_next(environment, repository):
-    folder = repository({f"m{n}.py": "def f(): ...\n" for n in range(60)}, git=False)
+    folder = repository({f"m{n}.py": "def f(): ...\n" for n in range(5)}, git=False)
     async with configured(environment, ENRICH_CATCH_UP_SECONDS=0) as runtime:
         scope = await index(runtime.services, folder)
-        first = await enrich(runtime, scope, catch_up=True)
-        assert "files are found by their words alone" in first.notes[0]
-        assert not (await enrich(runtime, scope, catch_up=True)).notes
-        assert len(await meanings(runtime, scope)) == 120
+        notes = [(await enrich(runtime, scope, catch_up=True)).notes for _ in range(5)]
+        assert notes[0] == ["Search uses words alone for 4 files; run `rootward enrich`."]
+        assert not notes[-1]
+        assert len(await meanings(runtime, scope)) == 10
 
 
 async def test_vectors_have_length_one(embedder, runtime):

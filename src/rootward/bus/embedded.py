@@ -13,7 +13,7 @@ from typing import IO, NamedTuple
 from weakref import WeakValueDictionary
 
 from rootward.bus import Bus, Entry, Record, busy, checked, conflict
-from rootward.sqlite import Database
+from rootward.sqlite import Database, unwritable
 
 POLL_SECONDS = 0.1
 """How soon a change by another process is noticed."""
@@ -241,8 +241,11 @@ class FileLocks:
             return not _take(file, fcntl.LOCK_SH)
 
     def _open(self, key: str) -> IO[str]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        return (self._folder / hashlib.sha256(key.encode()).hexdigest()[:32]).open("w")
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            return (self._folder / hashlib.sha256(key.encode()).hexdigest()[:32]).open("w")
+        except OSError as error:
+            raise unwritable(self._folder, error) from error
 
 
 def _take(file: IO[str], mode: int) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rootward.enums import word
+from rootward.text import counted
 from rootward.v1 import graph_pb2 as api
 from rootward.v1.common_pb2 import SymbolKind
 from rootward_cli.graph_views import options
@@ -14,7 +15,6 @@ from rootward_cli.graph_views.mermaid import print_weighted
 from rootward_cli.graph_views.text import (
     bold,
     columns,
-    counted,
     dim,
     one_line,
     print_lines,

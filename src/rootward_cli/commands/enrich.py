@@ -6,6 +6,7 @@ import sys
 import click
 
 from rootward.errors import RootwardError
+from rootward.text import counted
 from rootward.v1.common_pb2 import Scope, Usage
 from rootward.v1.inference_pb2 import EnrichRequest, EnrichResult, GetModelRequest, ListTagsRequest
 from rootward_cli.output import note, print_json, printable, progress_bar
@@ -136,13 +137,13 @@ async def _list_tags(session: Session) -> None:
 def _summary(result: EnrichResult) -> list[str]:
     lines = []
     if result.derived:
-        lines.append(f"Described {_symbols(result.derived)} from names, signatures and docstrings.")
+        derived = counted(result.derived, "symbol")
+        lines.append(f"Described {derived} from names, signatures and docstrings.")
     if result.described:
-        lines.append(
-            f"{result.model} described {_symbols(result.described)}: {_cost(result.usage)}."
-        )
+        described = counted(result.described, "symbol")
+        lines.append(f"{result.model} described {described}: {_cost(result.usage)}.")
     if result.embedded:
-        lines.append(f"Embedded {result.embedded:,} descriptions.")
+        lines.append(f"Embedded {counted(result.embedded, 'description')}.")
     lines += [
         f"No description of {f.symbol_id}: {f.reason}" for f in result.failed[:_FAILURES_SHOWN]
     ]
@@ -152,12 +153,8 @@ def _summary(result: EnrichResult) -> list[str]:
 
 
 def _outlook(result: EnrichResult) -> str:
-    waiting = _symbols(result.remaining)
+    waiting = counted(result.remaining, "symbol")
     return f"{result.model} has yet to describe {waiting}: about {_cost(result.estimate)}."
-
-
-def _symbols(count: int) -> str:
-    return f"{count:,} symbol{'' if count == 1 else 's'}"
 
 
 def _cost(usage: Usage) -> str:

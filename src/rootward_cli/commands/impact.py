@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from rootward.errors import Code, RootwardError
-from rootward.text import read_document
+from rootward.text import counted, read_document
 from rootward.v1.graph_pb2 import GetImpactRequest, GetImpactResponse, Reached
 from rootward_cli.commands.explain import explain_dependents, print_expectations
 from rootward_cli.graph_views import options
@@ -15,7 +15,6 @@ from rootward_cli.graph_views.mermaid import print_symbols
 from rootward_cli.graph_views.text import (
     bold,
     columns,
-    counted,
     dim,
     doubt,
     note_cuts,

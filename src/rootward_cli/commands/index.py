@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from rootward.text import counted
 from rootward_cli.output import print_json, printable
 from rootward_cli.session import Indexed, Session, command
 
@@ -57,7 +58,7 @@ def _summary(indexed: Indexed) -> dict[str, Any]:
 
 def _show(indexed: Indexed, list_skipped: bool) -> None:
     summary = _summary(indexed)
-    counts = ", ".join(_counted(summary[f"{noun}s"], noun) for noun in ("file", "symbol", "edge"))
+    counts = ", ".join(counted(summary[f"{noun}s"], noun) for noun in ("file", "symbol", "edge"))
     click.secho(f"Indexed {counts}", bold=True, nl=False)
     click.echo(f" ({summary['parsed']:,} parsed, {summary['linked']:,} linked)")
     if languages := [f"{name} {count:,}" for name, count in summary["languages"].items() if name]:
@@ -74,7 +75,3 @@ def _show(indexed: Indexed, list_skipped: bool) -> None:
             rest = len(paths) - EXAMPLES
             listed = f" {', '.join(paths[:EXAMPLES])}" + (f" and {rest:,} more" if rest > 0 else "")
         click.echo(printable(f"  {reason}:{listed}"))
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -9,11 +9,12 @@ import click
 
 from rootward.enums import word
 from rootward.errors import Code, RootwardError
+from rootward.text import counted
 from rootward.v1 import agent_pb2 as api
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.tracker_pb2 import OpenPullRequestRequest
-from rootward_cli.output import note, plain, print_json, printable
+from rootward_cli.output import fitted, note, plain, print_json, printable
 from rootward_cli.run_views import live, outcome
 from rootward_cli.run_views.charts import print_stats
 from rootward_cli.run_views.steps import lines_of
@@ -53,11 +54,12 @@ async def list_runs(session: Session, limit: int) -> None:
         note("There are no runs yet; start one with `rootward fix --issue FILE`.")
     for run in listed:
         began = run.created.ToDatetime(UTC).astimezone()
-        click.echo(
-            f"{click.style(run.id, bold=True)}  {began:%Y-%m-%d %H:%M}  "
-            f"{word(pb.RunStatus, run.status):<11} {run.spent.steps:>3} steps  "
+        line = fitted(
+            f"{run.id}  {began:%Y-%m-%d %H:%M}  "
+            f"{word(pb.RunStatus, run.status):<11} {counted(run.spent.steps, 'step'):>9}  "
             + printable(f"{run.agent}  {run.scope.repository}  {run.title}")
         )
+        click.echo(click.style(run.id, bold=True) + line.removeprefix(run.id))
 
 
 @command()

@@ -55,10 +55,6 @@ def columns(*parts: str) -> str:
     return "  ".join(filter(None, parts))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def relation(kind: int, outward: bool) -> str:
     """How an edge reads from its source, or from its target."""
     if outward:

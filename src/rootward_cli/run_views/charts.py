@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import click
 
+from rootward.text import counted
 from rootward.v1.agent_pb2 import GetRunStatsResponse, TurnActions
 
 _BAR = 40
@@ -25,7 +26,7 @@ _SERIES = (
 
 def print_stats(stats: GetRunStatsResponse) -> None:
     usage = stats.spent.usage
-    _print_bars(f"Outcomes of {stats.runs:,} runs", stats.outcomes)
+    _print_bars(f"Outcomes of {counted(stats.runs, 'run')}", stats.outcomes)
     _print_bars("Failure reasons", stats.failure_reasons)
     tokens = {
         "read": usage.prompt_tokens - usage.cached_tokens,
@@ -34,7 +35,7 @@ def print_stats(stats: GetRunStatsResponse) -> None:
     }
     _print_bars("Tokens", tokens)
     cost = f" All runs cost {usage.cost:.4f}." if usage.cost else ""
-    median = f"{stats.median_tokens:,} tokens and {stats.median_steps:,} steps"
+    median = f"{stats.median_tokens:,} tokens and {counted(stats.median_steps, 'step')}"
     click.echo(f"The median run took {median}.{cost}")
     if any(turn.calls for turn in stats.turns):
         _print_actions(stats.turns)

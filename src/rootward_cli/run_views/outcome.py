@@ -9,6 +9,7 @@ import click
 
 from rootward.enums import word
 from rootward.errors import Code, RootwardError
+from rootward.text import counted
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.tracker_pb2 import OpenPullRequestRequest
 from rootward_cli.output import note, print_json, printable
@@ -71,7 +72,8 @@ def as_json(run: pb.Run) -> dict[str, Any]:
 
 def print_run(run: pb.Run) -> None:
     """The report and the patch."""
-    status = f"**{word(pb.RunStatus, run.status).capitalize()}** after {run.spent.steps} steps."
+    steps = counted(run.spent.steps, "step")
+    status = f"**{word(pb.RunStatus, run.status).capitalize()}** after {steps}."
     report = printable(run.result.report or f"# {run.title}\n\n{status}\n")
     patch = printable(patch_of(run))
     if not sys.stdout.isatty():

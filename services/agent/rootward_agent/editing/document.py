@@ -46,7 +46,3 @@ def numbered(lines: Sequence[str], first: int, last: int) -> list[str]:
 
 def clipped(line: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[:limit]}[+{len(line) - limit:,} characters]"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,12 +5,11 @@ import os
 from msgspec import Struct
 from rapidfuzz.distance import Postfix, Prefix
 
-from rootward.text import Decoded
+from rootward.text import Decoded, counted
 from rootward_agent.computer import Computer
 from rootward_agent.editing.check import Fault, check, write_linted
 from rootward_agent.editing.document import (
     SIZE_LIMIT,
-    counted,
     line_end_of,
     lines_of,
     numbered,

@@ -8,8 +8,9 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 from pathspec import GitIgnoreSpec
 
+from rootward.text import counted
 from rootward_agent.computer import Computer
-from rootward_agent.editing.document import clipped, counted
+from rootward_agent.editing.document import clipped
 from rootward_agent.editing.places import existing
 from rootward_agent.editing.viewer import fitting
 from rootward_agent.tools.contract import refusal

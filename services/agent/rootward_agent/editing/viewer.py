@@ -6,10 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from rootward.text import counted
 from rootward.v1.parser_pb2 import CheckSyntaxRequest
 from rootward_agent.computer import Computer
 from rootward_agent.editing import syntax
-from rootward_agent.editing.document import clipped, counted, lines_of, numbered, read
+from rootward_agent.editing.document import clipped, lines_of, numbered, read
 from rootward_agent.editing.places import existing
 from rootward_agent.tools.contract import refusal
 from rootward_agent.workspace import Place

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from rootward.config.agent import AgentSettings
+from rootward.text import counted
 from rootward.v1 import run_pb2 as pb
 from rootward_agent.runs.spending import tokens_of
 from rootward_agent.runs.state import RunState
@@ -34,7 +35,7 @@ def ending_of(state: RunState, settings: AgentSettings, ends_by_reply: bool) -> 
         why = state.submission.verification.reason
         return Ending(pb.EXIT_REJECTED, f"{streaks.rejections} submissions failed. The last: {why}")
     if budget.steps and spent.steps >= budget.steps:
-        return Ending(pb.EXIT_STEP_BUDGET, f"The run used its {budget.steps:,} steps.")
+        return Ending(pb.EXIT_STEP_BUDGET, f"The run used its {counted(budget.steps, 'step')}.")
     if budget.tokens and tokens_of(spent) >= budget.tokens:
         return Ending(pb.EXIT_TOKEN_BUDGET, f"The run used its {budget.tokens:,} tokens.")
     if budget.cost and spent.usage.cost >= budget.cost:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from rootward.enums import word
+from rootward.text import counted
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.graph_pb2 import GetImpactResponse, Reached
 from rootward.v1.inference_pb2 import ToolCall
@@ -56,7 +57,7 @@ def tokens_line(spent: pb.Spent) -> str:
     cost = f", at a cost of {usage.cost:.4f}" if usage.cost else ""
     return (
         f"{tokens_of(spent):,} tokens ({usage.prompt_tokens:,} read{cached}; "
-        f"{usage.completion_tokens:,} written) in {spent.steps:,} steps and "
+        f"{usage.completion_tokens:,} written) in {counted(spent.steps, 'step')} and "
         f"{spent.seconds:,.0f} s{cost}."
     )
 
@@ -108,7 +109,8 @@ def _evidence(submission: pb.Submission) -> Iterator[str]:
     facts = list(verification.notes)
     if verification.tests_run:
         broke = ", ".join(map(_code, verification.new_failures[:_LISTED])) or "none"
-        facts.append(f"{verification.tests_run:,} existing tests ran; newly failing: {broke}.")
+        ran = counted(verification.tests_run, "existing test")
+        facts.append(f"{ran} ran; newly failing: {broke}.")
     for test, reason in sorted(submission.outdated_tests.items()):
         facts.append(f"The agent declares {_code(test)} outdated: {clip(reason, 300)}")
     yield _bullets(facts)

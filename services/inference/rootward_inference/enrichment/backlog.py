@@ -1,7 +1,7 @@
 """Which files of a snapshot lack meanings."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rootward.v1.common_pb2 import Symbol
@@ -12,6 +12,8 @@ from rootward_inference.enrichment.stamps import Stamp
 from rootward_inference.writings import Author
 
 FILES_AT_ONCE = 50
+_FEWEST_PIECES = 20
+"""So that progress shows in a small repository too, and the cores share its work."""
 
 
 @dataclass
@@ -51,11 +53,12 @@ class Backlog:
             if not self.held.get(path, Stamp()).covers(want._replace(author=author.id))
         ]
 
-    def pieces(self, paths: Iterable[str], authors: Sequence[Author]) -> list[Files]:
+    def pieces(self, paths: Sequence[str], authors: Sequence[Author]) -> list[Files]:
         scope = self.reader.scope.SerializeToString()
+        size = min(len(paths) // _FEWEST_PIECES + 1, FILES_AT_ONCE)
         pieces = [
             Files(scope, {path: self.wanted[path] for path in chunk}, {}, list(authors))
-            for chunk in chunks(paths, FILES_AT_ONCE)
+            for chunk in chunks(paths, size)
         ]
         piece_of = {path: piece for piece in pieces for path in piece.stamps}
         for symbol_id, nodes in self.behaviours.items():

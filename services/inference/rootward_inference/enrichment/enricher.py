@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from rootward.bus import key
 from rootward.errors import RootwardError
 from rootward.services import Runtime
+from rootward.text import counted
 from rootward.v1.common_pb2 import Progress, Scope, Snapshot
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.inference_pb2 import EnrichRequest, EnrichResult
@@ -193,7 +194,7 @@ class Enricher:
 
 
 def _lacking(files: int) -> str:
-    return f"{files:,} files are found by their words alone; run `rootward enrich`."
+    return f"Search uses words alone for {counted(files, 'file')}; run `rootward enrich`."
 
 
 def _key_of(scope: Scope) -> str:
