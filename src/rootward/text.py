@@ -87,6 +87,9 @@ def read_document(source: Path | BinaryIO, what: str, limit: int) -> str:
         message = f"{named} is larger than the limit of {limit:,} bytes; shorten it."
         raise RootwardError(Code.INVALID, message)
     decoded = decode(data)
+    # A pasted log may hold a stray NUL, where a binary file has many.
+    if decoded is None and data.count(0) <= 1 + len(data) // 1000:
+        decoded = decode(data.replace(b"\0", b""))
     if decoded is None:
         raise RootwardError(Code.INVALID, f"{named} is not text; save it as plain text.")
     # Old editors end a file with Ctrl-Z, and converting a file twice doubles marks and returns.

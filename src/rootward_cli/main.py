@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns every failure into a sentence and a status."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -82,6 +83,9 @@ def rootward() -> None:
 
 
 def main() -> None:
+    # An older locale lacks the characters that draw a tree, and most of those in source code.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(errors="replace")
     exit_after(run)
 
 

@@ -32,3 +32,9 @@ def test_a_first_search_shows_what_it_waits_for_and_fits_its_lines(environment, 
     assert re.search(r"enriching files .* 201 of 201", shown)
     (about,) = re.findall(r"    Pay it back[^\r]*", shown)
     assert len(about) == 70
+
+
+def test_a_locale_without_a_character_shows_a_question_mark(cli, repository):
+    folder = repository({"a.py": "def price():\n    return '5 €'\n"})
+    done = cli("show", "price", "--repo", folder, PYTHONIOENCODING="latin-1")
+    assert "return '5 ?'" in done.stdout

@@ -50,3 +50,8 @@ def test_a_bad_document_is_refused_with_the_cause(tmp_path, content, cause):
         (tmp_path / "report").write_bytes(content)
     with pytest.raises(RootwardError, match=cause):
         read_document(tmp_path / "report", "report", 10)
+
+
+def test_a_stray_nul_does_not_make_a_report_binary(tmp_path):
+    (tmp_path / "log").write_bytes(b"It fails.\0\nKeyError\n")
+    assert read_document(tmp_path / "log", "report", 100) == "It fails.\nKeyError\n"

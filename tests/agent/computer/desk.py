@@ -1,7 +1,7 @@
 """A computer as a model uses it: through its tools."""
 
 import shutil
-import sys
+import subprocess
 
 import pytest
 from msgspec.structs import replace
@@ -17,7 +17,9 @@ from rootward_agent.tools.shell import shell_tool
 from rootward_agent.verification import verify
 from rootward_agent.workspace import Workspace
 
-ISOLATED = sys.platform == "linux" and shutil.which("bwrap") is not None
+# Bubblewrap may be installed and yet forbidden, as in most containers.
+PROBE = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+ISOLATED = bool(shutil.which("bwrap")) and not subprocess.call(PROBE, stderr=subprocess.DEVNULL)
 needs_isolation = pytest.mark.skipif(not ISOLATED, reason="needs bubblewrap")
 
 
