@@ -1,11 +1,6 @@
 """Bringing a line up to date. Every query comes through here, mostly to find nothing to do."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
-
-from msgspec import msgpack
-from xxhash import xxh3_128_hexdigest
 
 from rootward.errors import Code, RootwardError
 from rootward.services import Runtime
@@ -14,51 +9,11 @@ from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.parser_pb2 import IndexResult
 from rootward.v1.vector_pb2 import GetCoverageRequest
 from rootward_parser.bridge import BlockingBlobs, Bridge
+from rootward_parser.job import Job, Outcome, mark_of
 from rootward_parser.packing import Lost, unpack
 from rootward_parser.progress import Reporter
-from rootward_parser.sources.tree import UNSURE, Listing, Tree
+from rootward_parser.sources.tree import UNSURE, Tree
 from rootward_parser.state import Summary, state_key
-from rootward_parser.version import parser_version
-
-
-@dataclass(frozen=True)
-class Job:
-    """What every step of one run has at hand."""
-
-    runtime: Runtime
-    bridge: Bridge
-    blobs: BlockingBlobs
-    report: Reporter
-    line: Scope
-    tree: Tree
-    listing: Listing
-    head: Snapshot | None
-    has_text: bool
-    """Whether the text index holds the head."""
-
-    @property
-    def version(self) -> str:
-        limits = self.runtime.settings.index
-        return _digest(
-            parser_version(), limits.max_source_bytes, limits.max_text_bytes, limits.parse_timeout
-        )
-
-    @property
-    def origin(self) -> str:
-        source = self.listing.origin
-        return _digest(
-            source.root, source.url, source.subfolder, source.commit, self.listing.identity
-        )
-
-    @property
-    def listing_digest(self) -> str:
-        return _digest(self.listing.stamps, self.listing.surroundings, self.origin)
-
-
-class Outcome(NamedTuple):
-    result: IndexResult
-    faults: dict[str, str]
-    """The reasons, by path, that only reading or parsing a file shows."""
 
 
 def index_tree(
@@ -110,11 +65,3 @@ def _head(runtime: Runtime, bridge: Bridge, line: Scope) -> Snapshot | None:
         if error.code in (Code.NOT_FOUND, Code.NOT_READY):
             return None
         raise
-
-
-def mark_of(snapshot: Snapshot) -> tuple[int, int]:
-    return snapshot.scope.snapshot, snapshot.created.ToMicroseconds()
-
-
-def _digest(*values: object) -> str:
-    return xxh3_128_hexdigest(msgpack.encode(values))

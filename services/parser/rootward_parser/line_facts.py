@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rootward_parser.extraction import Extracted
 from rootward_parser.fact_cache import Content, FactCache
-from rootward_parser.indexer import Job
+from rootward_parser.job import Job
 from rootward_parser.line_files import LineFiles
 from rootward_parser.packing import Lost, unpack
 from rootward_parser.parsing import Parsed

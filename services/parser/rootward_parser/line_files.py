@@ -6,7 +6,7 @@ from msgspec import structs
 
 from rootward.errors import Code, RootwardError
 from rootward.v1.graph_pb2 import ReadFileRequest
-from rootward_parser.indexer import Job
+from rootward_parser.job import Job
 from rootward_parser.languages import script_suffix, suffix_of
 from rootward_parser.packing import Lost
 from rootward_parser.selection import Selection, Skip

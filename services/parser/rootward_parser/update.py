@@ -13,7 +13,7 @@ from rootward.v1.parser_pb2 import IndexResult
 from rootward_parser import units
 from rootward_parser.draft import Draft
 from rootward_parser.extraction import Extracted
-from rootward_parser.indexer import Job, Outcome, mark_of
+from rootward_parser.job import Job, Outcome, mark_of
 from rootward_parser.language import Published
 from rootward_parser.line_facts import LineFacts
 from rootward_parser.line_files import LineFiles

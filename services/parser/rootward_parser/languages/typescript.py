@@ -13,7 +13,8 @@ from rootward_parser.languages.engine.language import QUERIES
 from rootward_parser.languages.engine.scopes import Entry
 from rootward_parser.languages.javascript import JavaScript
 
-_SIGNATURE_START = re.compile(rb"(?<=[\w>\])])((?:\n[ \t]*//[^\n]*+)*+\n[ \t]*)[ \t](?=[<(])")
+# An atomic group, because Python before 3.11.5 matches a possessive group wrongly.
+_SIGNATURE_START = re.compile(rb"(?<=[\w>\])])((?>(?:\n[ \t]*//[^\n]*+)*)\n[ \t]*)[ \t](?=[<(])")
 
 
 class TypeScript(JavaScript):

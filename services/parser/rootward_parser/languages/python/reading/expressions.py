@@ -27,8 +27,9 @@ _LITERALS = frozenset({"integer", "float", "true", "false", "none", "ellipsis"})
 _SPLATS = {"list_splat": "*", "dictionary_splat": "**"}
 _NOT_PLAIN = EXTRAS | {"keyword_argument", *_SPLATS}
 _DOTTED = re.compile(rb"[A-Za-z_]\w*(?:\.\w+)+").fullmatch
+# An atomic group, because Python before 3.11.5 matches a possessive group wrongly.
 _CONSTANTS = re.compile(
-    rb"""[\s,()\[\]]*+(?:(?:"[^"\\\n]*+"|'[^'\\\n]*+'|[\d.-]++)[\s,()\[\]]*+)++"""
+    rb"""[\s,()\[\]]*+(?>(?:(?:"[^"\\\n]*+"|'[^'\\\n]*+'|[\d.-]++)[\s,()\[\]]*+)+)"""
 ).fullmatch
 _TYPING_FORMS = re.compile(
     rb"(?:\w+\.)?(?:Union|Optional|Callable|Type|List|Dict|Set|Tuple|Sequence|Mapping|Iterable"

@@ -14,8 +14,9 @@ _GROUPS = frozenset(
 _WRAPPERS = frozenset({"as_pattern_target", "parenthesized_expression"})
 _STARRED = frozenset({"list_splat_pattern", "list_splat"})
 _QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
+# An atomic group, because Python before 3.11.5 matches a possessive group wrongly.
 _LITERAL_EXPORTS = re.compile(
-    r"""__all__(?:\s*:[^=]*)?\s*(?:\+?=|\.extend|\.append)(?:[\s,()\[\]+]|#.*+|["']\w+["'])*+"""
+    r"""__all__(?:\s*:[^=]*)?\s*(?:\+?=|\.extend|\.append)(?>(?:[\s,()\[\]+]|#.*+|["']\w+["'])*)"""
 )
 
 
