@@ -14,6 +14,12 @@ from rootward.errors import RootwardError, did_you_mean
 # By heading in the help: each command, and the module under `commands` that defines it.
 COMMANDS = {
     "Fix bugs": {"fix": "fix", "locate": "locate", "runs": "runs", "swebench": "swebench"},
+    "Talk, and run agents": {
+        "chat": "chat",
+        "ask": "chat",
+        "conversations": "chat",
+        "agents": "agents",
+    },
     "Find code": {
         "index": "index",
         "search": "search",

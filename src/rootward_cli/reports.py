@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,3 +35,13 @@ async def read_report(session: Session, issue: str) -> Report:
         message = "The report is empty; describe the fault, with any error or stack trace."
         raise RootwardError(Code.INVALID, message)
     return Report(report)
+
+
+def read_words(words: Sequence[str], what: str, limit: int) -> str:
+    """A command's arguments as one text, followed by standard input if one of them is `-`."""
+    typed = " ".join(word for word in words if word != "-").encode(errors="replace").decode()
+    piped = read_document(sys.stdin.buffer, what, limit) if "-" in words else ""
+    text = "\n\n".join(filter(None, [typed, piped]))
+    if not text.strip():
+        raise RootwardError(Code.INVALID, f"The {what} is empty; write one.")
+    return text

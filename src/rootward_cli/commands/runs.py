@@ -14,6 +14,7 @@ from rootward.v1 import agent_pb2 as api
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.tracker_pb2 import OpenPullRequestRequest
+from rootward_cli.groups import ListByDefault
 from rootward_cli.output import fitted, note, plain, print_json, printable
 from rootward_cli.run_views import live, outcome
 from rootward_cli.run_views.charts import print_stats
@@ -23,17 +24,7 @@ from rootward_cli.session import Session, command, source_of
 _run_argument = click.argument("name", metavar="[RUN]", required=False)
 
 
-class _ListByDefault(click.Group):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names):
-            args = ["list", *args]
-        return super().parse_args(ctx, args)
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
-
-
-@click.group(cls=_ListByDefault)
+@click.group(cls=ListByDefault)
 def runs() -> None:
     """List, inspect, steer and resume runs.
 

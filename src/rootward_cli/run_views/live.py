@@ -27,14 +27,14 @@ async def control(session: Session, run_id: str, order: pb.Control) -> pb.Run:
 async def follow(session: Session, run: pb.Run, after: int = 0) -> pb.Run:
     """Show the steps on stderr until the run ends or loses its worker, and return it."""
     try:
-        await _Live(session, run.id).show(run, after)
+        await Live(session, run.id).show(run, after)
     except asyncio.CancelledError:
         note(f"\nNothing is lost: `rootward runs resume {run.id}` carries on from here.")
         raise
     return await get_run(session, run.id)
 
 
-class _Live:
+class Live:
     def __init__(self, session: Session, root: str) -> None:
         self._session = session
         self._root = root
@@ -47,14 +47,17 @@ class _Live:
                 await self._pick_up(run)
             await self._watch(run.id, after)
         finally:
-            for task in self._others:
-                task.cancel()
-            await asyncio.gather(*self._others, return_exceptions=True)
+            await self.aclose()
+
+    async def aclose(self) -> None:
+        for task in self._others:
+            task.cancel()
+        await asyncio.gather(*self._others, return_exceptions=True)
 
     async def _pick_up(self, run: pb.Run) -> None:
         """What began before the events that will be shown, and is still going on."""
         if run.HasField("awaiting"):
-            self._take(run.id, pb.RunEvent(approval_requested=run.awaiting))
+            self.take(run.id, pb.RunEvent(approval_requested=run.awaiting))
         for child_id in run.child_ids:
             child = await get_run(self._session, child_id)
             if not child.HasField("result"):
@@ -64,9 +67,9 @@ class _Live:
     async def _watch(self, run_id: str, after: int = 0) -> None:
         request = WatchRunRequest(scope=self._session.tenant, run_id=run_id, after=after)
         async for response in self._session.services.agent.watch_run(request):
-            self._take(run_id, response.event)
+            self.take(run_id, response.event)
 
-    def _take(self, run_id: str, event: pb.RunEvent) -> None:
+    def take(self, run_id: str, event: pb.RunEvent) -> None:
         child = run_id.removeprefix(self._root).lstrip("-")
         prefix = click.style(f"[{child}] ", fg="magenta") if child else ""
         for line in lines_of(event):

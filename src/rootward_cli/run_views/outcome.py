@@ -60,6 +60,8 @@ def patch_of(run: pb.Run) -> str:
 def as_json(run: pb.Run) -> dict[str, Any]:
     return {
         "run_id": run.id,
+        "agent": run.agent,
+        "agent_version": run.agent_version,
         "status": word(pb.RunStatus, run.status),
         "exit": word(pb.Exit, run.result.exit),
         "reason": run.result.reason,
@@ -71,11 +73,17 @@ def as_json(run: pb.Run) -> dict[str, Any]:
 
 
 def print_run(run: pb.Run) -> None:
-    """The report and the patch."""
+    """The report and the patch. An answer stands alone, so that JSON can be piped on."""
+    if run.result.exit == pb.EXIT_ANSWERED:
+        print_with_patch(run.result.answer, patch_of(run))
+        return
     steps = counted(run.spent.steps, "step")
     status = f"**{word(pb.RunStatus, run.status).capitalize()}** after {steps}."
-    report = printable(run.result.report or f"# {run.title}\n\n{status}\n")
-    patch = printable(patch_of(run))
+    print_with_patch(run.result.report or f"# {run.title}\n\n{status}", patch_of(run))
+
+
+def print_with_patch(markdown: str, patch: str) -> None:
+    report, patch = printable(markdown).rstrip("\n") + "\n", printable(patch)
     if not sys.stdout.isatty():
         click.echo(report + (f"\n## Patch\n\n{patch}" if patch else ""), nl=False)
         return

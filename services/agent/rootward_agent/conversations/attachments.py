@@ -7,8 +7,7 @@ from rootward.services import Services
 from rootward.v1 import common_pb2 as common
 from rootward.v1 import graph_pb2 as graph
 from rootward.v1.vector_pb2 import ListMeaningsRequest, LocateRequest, LocateResponse, SearchRequest
-from rootward_agent.context.abridging import clip
-from rootward_agent.tools.graph import list_suspects, numbered_code, place_of
+from rootward_agent.tools.graph import hit_line, list_suspects, numbered_code, place_of
 
 _PLACE = re.compile(r"\.\w{1,6}(?:\", line |:line |[:(])\d")
 _ABOUT_ACCESS = re.compile(
@@ -42,7 +41,7 @@ class Attachments:
     async def of_search(self, query: str) -> list[str]:
         request = SearchRequest(scope=self._scope, query=query, limit=_LISTED)
         hits = (await self._services.vector.search(request)).hits
-        lines = [f"- {place_of(h.symbol)} {clip(h.meaning.description, 110)}".strip() for h in hits]
+        lines = [f"- {hit_line(hit)}" for hit in hits]
         return ["\n".join(["Related code, by a search that may be wrong:", *lines])] if hits else []
 
     async def of_mentions(

@@ -48,7 +48,7 @@ async def check_citations(
         named = _NAMED_BEFORE.search(answer, max(match.start() - 200, 0), match.start())
         citation = await checker.check(match, named[1] if named else "")
         citations.setdefault((citation.text, citation.verdict), citation)
-        if citation.verdict != pb.VERDICT_VALID:
+        if citation.verdict != pb.VERDICT_VALID and not answer.startswith(MARK, match.end()):
             pieces += [answer[done : match.end()], MARK]
             done = match.end()
     return "".join([*pieces, answer[done:]]), list(citations.values())

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 from importlib.resources import files
-from string import Template
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -23,6 +22,11 @@ _FAULT = re.compile(
     r"(?i)\b(?:\w*(?:error|exception)s?|traceback|panic\w*|crash\w*|fail(?:s|ed|ing|ure)?|bugs?"
     r"|broken|wrong|hangs?|debug\w*|unexpected\w*|instead of|[45]\d\d|(?:not|n['’]t) work\w*)\b"
 )
+_INQUIRY = re.compile(
+    r"(?i)\W*(?:please )?(?:how|what|where|which|who|when|why|is|are|does|do|can|explain|describe"
+    r"|show|list|summari[sz]e|compare|tell)\b"
+)
+_FEW_WORDS = 5
 _REPLY_TOKENS = 1024
 
 
@@ -51,13 +55,16 @@ def is_about_a_fault(text: str, earlier: Sequence[pb.Turn]) -> bool:
     """A guess without the model. A hunt goes on until a message is sorted as something else."""
     looked = [t for t in earlier if t.routing.classification == pb.CLASSIFICATION_AGENT_REQUIRED]
     hunting = bool(looked) and looked[-1].agent == "debug"
-    return hunting or bool(_FAULT.search(re.sub(r"@\S+", "", text)))
+    prose = re.sub(r"@\S+", "", text)
+    # A fault is often told without any word for one, and `debug` can answer questions too.
+    inquiring = _INQUIRY.match(prose) or len(prose.split()) <= _FEW_WORDS
+    return hunting or bool(_FAULT.search(prose)) or not inquiring
 
 
 async def ask_model(
     services: Services, scope: Scope, text: str, earlier: Sequence[pb.Turn], room: int
 ) -> Route:
-    instructions = Template((files(__package__) / "routing.txt").read_text(encoding="utf-8"))
+    instructions = (files(__package__) / "routing.txt").read_text(encoding="utf-8")
     shown = (
         f"<conversation>\n{transcript_of(earlier, room)}\n</conversation>\n\n"
         f"<newest_message>\n{keep_ends(text, room)}\n</newest_message>"
@@ -66,9 +73,7 @@ async def ask_model(
     request = ChatRequest(
         scope=scope,
         messages=[
-            ChatMessage(
-                speaker=SPEAKER_SYSTEM, text=instructions.substitute(repository=scope.repository)
-            ),
+            ChatMessage(speaker=SPEAKER_SYSTEM, text=instructions),
             ChatMessage(speaker=SPEAKER_USER, text=shown),
         ],
         output_schema=json.dumps(schema | {"additionalProperties": False}),

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from rootward.errors import Code, RootwardError
 from rootward.services import Services
@@ -58,7 +59,7 @@ async def brief(
         "suspects": "\n\n".join(filter(None, [list_suspects(suspects), *code])),
         "example_call": _example_call(suspects),
         "computer": about_computer,
-        "repository": scope.repository,
+        "repository": PurePath(started.snapshot.root).name or scope.repository,
         "languages": ", ".join(main_languages(started.snapshot)),
         "impact": await _impact_of(services, started) if uses(definition, "impact") else "",
     }

@@ -11,6 +11,7 @@ from rootward.v1 import run_pb2 as pb
 from rootward.v1.graph_pb2 import GetImpactRequest, GetImpactResponse, UnpinSnapshotRequest
 from rootward.v1.inference_pb2 import GetModelRequest
 from rootward_agent.context.cutting import result_limit
+from rootward_agent.conversations.citations import check_citations
 from rootward_agent.definitions import thaw
 from rootward_agent.definitions.conduct import answer_in
 from rootward_agent.loop.attempts import make_attempts
@@ -141,7 +142,7 @@ class _Worker:
                 "" if submission.verification.verified else submission.verification.reason
             )
         elif ending.exit == pb.EXIT_ANSWERED:
-            result.answer = answer_in(thaw(state.started), state.last_reply.message.text)
+            result.answer = await self._answer(result.patch)
         elif ending.exit == pb.EXIT_TIME_BUDGET:
             result.spent.seconds = max(result.spent.seconds, state.budget.seconds)
         children = await self._children.cancel_open()
@@ -153,6 +154,17 @@ class _Worker:
         result.status = _status_of(state, result)
         result.report = write_report(state, result, await self._impact_of(result.patch))
         return result
+
+    async def _answer(self, patch: str) -> str:
+        """With its wrong citations marked, unless a mark could break its schema."""
+        started, graph = self._state.started, self._around.services.graph
+        definition = thaw(started)
+        answer = answer_in(definition, self._state.last_reply.message.text)
+        # The answer is worth more than the check.
+        with suppress(RootwardError):
+            if definition.output is None and not started.parent_id:
+                answer, _ = await check_citations(graph, started.snapshot, answer, patch)
+        return answer
 
     async def _impact_of(self, patch: str) -> GetImpactResponse:
         # The patch is worth more than the report's section on it.

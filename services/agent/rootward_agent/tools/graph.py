@@ -112,14 +112,16 @@ class GraphTools:
                 scope=self._scope, query=call.query, path=call.path, tests=call.tests, limit=_HITS
             )
         )
-        return "\n".join(map(_hit, found.hits)) or "Nothing was found; try other words, or grep."
+        return (
+            "\n".join(map(hit_line, found.hits)) or "Nothing was found; try other words, or grep."
+        )
 
     async def _similar(self, call: Named) -> Result:
         symbol = (await self._get(call.symbol)).symbol
         found = await self._services.vector.find_similar(
             vector_pb2.FindSimilarRequest(scope=self._scope, symbol=symbol.id, limit=_HITS)
         )
-        return _about([symbol], [_hit(hit) for hit in found.hits] or ["Nothing is like it."])
+        return _about([symbol], [hit_line(hit) for hit in found.hits] or ["Nothing is like it."])
 
     async def _neighbours(self, call: Neighbours) -> Result:
         request = graph_pb2.GetNeighboursRequest(scope=self._scope, symbol=call.symbol, limit=200)
@@ -230,7 +232,7 @@ def _about(symbols: Iterable[Symbol], lines: Iterable[str]) -> Result:
     return Result("\n".join(lines), effects=ToolFinished(symbols=[each.id for each in symbols]))
 
 
-def _hit(hit: vector_pb2.Hit) -> str:
+def hit_line(hit: vector_pb2.Hit) -> str:
     # A description that no model wrote only repeats the name and the docstring.
     described = hit.meaning.description if hit.meaning.author else ""
     gist = described or hit.symbol.docstring.strip().partition("\n")[0] or hit.symbol.signature

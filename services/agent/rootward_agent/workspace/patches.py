@@ -30,13 +30,13 @@ def _is_text(patch: bytes) -> bool:
     return b"\0" not in patch and patch.decode(errors="ignore").encode() == patch
 
 
-def apply_with(git: Git, patch: str) -> None:
+def apply_with(git: Git, patch: str, *flags: str) -> None:
     """Apply all of a patch to the tree, or raise a conflict and change nothing."""
     if not patch.strip():
         return
     ended = patch if patch.endswith("\n") else patch + "\n"
     try:
-        git("apply", "--whitespace=nowarn", stdin=ended.encode(errors="surrogateescape"))
+        git("apply", "--whitespace=nowarn", *flags, stdin=ended.encode(errors="surrogateescape"))
     except RootwardError as error:
         if error.reason != "git":
             raise
@@ -45,13 +45,17 @@ def apply_with(git: Git, patch: str) -> None:
         raise RootwardError(Code.CONFLICT, message, "patch_conflict") from None
 
 
-async def apply_patch(folder: Path, patch: str) -> None:
+async def apply_patch(folder: Path, patch: str, *, reverse: bool = False) -> None:
     """Apply a patch to a user's folder, with or without git, or refuse and change nothing."""
 
     def apply() -> None:
         if not os.path.isdir(folder):
             raise RootwardError(Code.NOT_FOUND, f"{folder} is gone; apply the patch by hand.")
         with tempfile.TemporaryDirectory() as scratch:
-            apply_with(Git.create(Path(scratch) / "git", folder), patch)
+            apply_with(
+                Git.create(Path(scratch) / "git", folder),
+                patch,
+                *(["--reverse"] if reverse else []),
+            )
 
     await asyncio.to_thread(apply)

@@ -1,0 +1,182 @@
+"""Commands that talk about the code."""
+
+import sys
+from collections.abc import Callable
+from datetime import UTC
+from typing import Any, TypeVar
+
+import click
+
+from rootward.enums import word
+from rootward.errors import Code, RootwardError
+from rootward.limits import MESSAGE_BYTES
+from rootward.text import read_document
+from rootward.v1 import conversation_pb2 as pb
+from rootward.v1 import run_pb2
+from rootward_cli.chatting.answers import print_turn
+from rootward_cli.chatting.dialogue import Dialogue
+from rootward_cli.groups import ListByDefault
+from rootward_cli.output import counted, note, print_json, printable
+from rootward_cli.reports import read_words
+from rootward_cli.run_views.live import get_run
+from rootward_cli.run_views.outcome import FINAL_EXITS
+from rootward_cli.session import Session, command
+
+F = TypeVar("F", bound=Callable[..., Any])
+_conversation_argument = click.argument("name", metavar="[ID]", required=False)
+
+
+def _conversation_options(body: F) -> F:
+    about = "The agent that looks at the code.  [default: debug or ask, by the message]"
+    click.option("--agent", default="", metavar="NAME", help=about)(body)
+    click.option("--resume", metavar="ID", help="Go on with that conversation.")(body)
+    about = "Go on with the repository's newest conversation."
+    return click.option("-c", "--continue", "newest", is_flag=True, help=about)(body)
+
+
+@command()
+@click.argument("question", nargs=-1, required=True)
+@_conversation_options
+async def ask(session: Session, question: tuple[str, ...], **choice: Any) -> int:
+    """Answer one question about the code, with checked citations.
+
+    @name and @path attach a symbol or a file. A word `-` stands for standard input, as in
+    `pytest | rootward ask "Why does this fail?" -`.
+    """
+    text = read_words(question, "question", MESSAGE_BYTES)
+    return await _answer(session, await _open(session, **choice), text)
+
+
+@command()
+@_conversation_options
+async def chat(session: Session, **choice: Any) -> int:
+    """Talk about the code, and debug it together.
+
+    Without a terminal, all of standard input is one message.
+    """
+    if not sys.stdin.isatty():
+        text = read_document(sys.stdin.buffer, "message", MESSAGE_BYTES)
+        return await _answer(session, await _open(session, **choice), text)
+    if session.as_json:
+        raise click.UsageError("--json is for one answer; use `rootward ask --json`.")
+    from rootward_cli.chatting.prompt import converse
+
+    await converse(session, await _open(session, **choice))
+    return 0
+
+
+async def _open(session: Session, newest: bool, resume: str | None, agent: str) -> Dialogue:
+    if newest + bool(resume) + bool(agent) > 1:
+        raise click.UsageError("--continue, --resume and --agent exclude each other; keep one.")
+    return await _find(session, resume) if resume or newest else Dialogue(session, agent)
+
+
+async def _find(session: Session, name: str | None) -> Dialogue:
+    dialogue = Dialogue(session)
+    await (dialogue.load(name) if name else dialogue.load_newest(await session.scope()))
+    return dialogue
+
+
+async def _answer(session: Session, dialogue: Dialogue, text: str) -> int:
+    turn = await dialogue.send(text)
+    if session.as_json:
+        print_json(
+            {
+                "answer": turn.answer,
+                "citations": turn.citations,
+                "patch": turn.patch,
+                "conversation_id": dialogue.conversation.id,
+                "run_id": turn.run_id,
+                "agent": turn.agent,
+                "status": word(run_pb2.RunStatus, turn.status),
+                "reason": turn.reason,
+                "routing": turn.routing,
+                "mentions": turn.mentions,
+                "notes": turn.notes,
+                "spent": turn.spent,
+            }
+        )
+    elif turn.answer or turn.patch:
+        print_turn(turn)
+    if turn.patch:
+        note(f"To take the patch: rootward conversations apply {dialogue.conversation.id}")
+    if turn.exit == run_pb2.EXIT_ERROR:
+        code = (await get_run(session, turn.run_id)).result.error_code
+        raise RootwardError(Code(code), turn.reason)
+    if turn.exit not in FINAL_EXITS:
+        note(turn.reason or "The answer was interrupted; `rootward chat --continue` goes on.")
+    return 0 if turn.exit in FINAL_EXITS else 1
+
+
+@click.group(cls=ListByDefault)
+def conversations() -> None:
+    """List, read and delete conversations, or hand one to `fix`.
+
+    Without an ID, a command takes the repository's newest conversation.
+    """
+
+
+@command("list")
+@click.option("--limit", type=click.IntRange(1, 200), default=20, metavar="N", help="The most.")
+async def list_conversations(session: Session, limit: int) -> None:
+    """List conversations, newest first: of every repository, unless --repo names one."""
+    scope = await session.scope() if session.repo else session.tenant
+    request = pb.ListConversationsRequest(scope=scope, page_size=limit)
+    listed = (await session.services.agent.list_conversations(request)).conversations
+    if session.as_json:
+        print_json({"conversations": listed})
+        return
+    if not listed:
+        note("There are no conversations yet; begin one with `rootward chat`.")
+    for each in listed:
+        updated = each.updated.ToDatetime(UTC).astimezone()
+        about = printable(f"{counted(each.turns, 'turn'):>9}  {each.scope.repository}  {each.title}")
+        click.echo(f"{click.style(each.id, bold=True)}  {updated:%Y-%m-%d %H:%M}  {about}")
+
+
+@command()
+@_conversation_argument
+async def show(session: Session, name: str | None) -> None:
+    """Print a conversation."""
+    dialogue = await _find(session, name)
+    if session.as_json:
+        print_json({"conversation": dialogue.conversation, "turns": dialogue.turns})
+        return
+    for turn in dialogue.turns:
+        click.secho(printable("> " + turn.text.strip().replace("\n", "\n> ")) + "\n", bold=True)
+        print_turn(turn)
+        state = turn.reason if turn.exit else f"It is {word(run_pb2.RunStatus, turn.status)}."
+        click.echo(printable(f"({state})\n") if state else "")
+
+
+@command()
+@_conversation_argument
+@click.option("--revert", is_flag=True, help="Take the patch out again.")
+async def apply(session: Session, name: str | None, revert: bool) -> None:
+    """Apply the last patch that a conversation proposed, such as print statements."""
+    await (await _find(session, name)).apply(reverse=revert)
+    if session.as_json:
+        print_json({"applied": not revert})
+
+
+@command()
+@_conversation_argument
+@click.option("--note", "text", default="", metavar="TEXT", help="More for `fix` to know.")
+async def fix(session: Session, name: str | None, text: str) -> int:
+    """Hand a conversation to `fix`, for a verified patch."""
+    return await (await _find(session, name)).hand_over(text)
+
+
+@command(repo=False)
+@click.argument("name", metavar="ID")
+async def delete(session: Session, name: str) -> None:
+    """Delete a conversation, with the runs that answered in it."""
+    request = pb.DeleteConversationRequest(scope=session.tenant, conversation_id=name)
+    await session.services.agent.delete_conversation(request)
+    if session.as_json:
+        print_json({"deleted": name})
+    note(f"Deleted {name}.")
+
+
+for _command in (list_conversations, show, apply, fix, delete):
+    conversations.add_command(_command)
