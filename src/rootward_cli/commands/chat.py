@@ -10,13 +10,13 @@ import click
 from rootward.enums import word
 from rootward.errors import Code, RootwardError
 from rootward.limits import MESSAGE_BYTES
-from rootward.text import read_document
+from rootward.text import counted, read_document
 from rootward.v1 import conversation_pb2 as pb
 from rootward.v1 import run_pb2
 from rootward_cli.chatting.answers import print_turn
 from rootward_cli.chatting.dialogue import Dialogue
 from rootward_cli.groups import ListByDefault
-from rootward_cli.output import counted, note, print_json, printable
+from rootward_cli.output import note, print_json, printable
 from rootward_cli.reports import read_words
 from rootward_cli.run_views.live import get_run
 from rootward_cli.run_views.outcome import FINAL_EXITS
@@ -130,7 +130,9 @@ async def list_conversations(session: Session, limit: int) -> None:
         note("There are no conversations yet; begin one with `rootward chat`.")
     for each in listed:
         updated = each.updated.ToDatetime(UTC).astimezone()
-        about = printable(f"{counted(each.turns, 'turn'):>9}  {each.scope.repository}  {each.title}")
+        about = printable(
+            f"{counted(each.turns, 'turn'):>9}  {each.scope.repository}  {each.title}"
+        )
         click.echo(f"{click.style(each.id, bold=True)}  {updated:%Y-%m-%d %H:%M}  {about}")
 
 

@@ -12,6 +12,9 @@ from rootward.v1 import run_pb2
 from rootward.v1.agent_pb2 import DeleteRunsRequest, ListRunsRequest
 from rootward_agent.conversations.mentions import mentions_in
 from rootward_agent.workspace import apply_patch
+from rootward_cli.chatting.dialogue import Dialogue
+from rootward_cli.session import Session
+from rootward_cli.wiring import open_runtime
 from tests.agent.runs import shop
 from tests.by_turn import by_turn
 from tests.doubles.model import call
@@ -214,3 +217,18 @@ def test_ask_prints_the_answer_with_its_citations(model, cli, folder):
         ("shop/cart.py", 5, "valid")
     ]
     assert "in a word" in prompt(model)
+
+
+async def test_an_interrupted_answer_is_finished_by_the_next_process(model, settings, folder):
+    release = threading.Event()
+    model.script(lambda _: release.wait(120) and "Lost.", "See shop/cart.py:4.")
+    async with open_runtime(settings) as first:
+        chat = await begin(first.services.agent, await index(first.services, folder))
+        await chat.send("Explain @total")
+        await asyncio.to_thread(model.wait_for, 1)
+    release.set()
+    async with open_runtime(settings) as second:
+        dialogue = Dialogue(Session(settings, second.services, False, str(folder), None))
+        await dialogue.load_newest(chat.own["scope"])
+        assert dialogue.turns[0].status == run_pb2.RUN_STATUS_INTERRUPTED
+        assert (await dialogue.finish()).citations[0].symbol == "shop/cart.py::total"

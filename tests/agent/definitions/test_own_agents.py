@@ -1,13 +1,17 @@
+import asyncio
 import json
+import socket
 import sys
 from pathlib import Path
 
 import pytest
 
+from rootward.config.loading import load_settings
 from rootward.errors import RootwardError
 from rootward.v1 import definition_pb2 as pb
 from rootward.v1 import run_pb2
 from rootward.v1.common_pb2 import Scope
+from rootward_agent.definitions.mcp_servers import McpServers
 from rootward_agent.definitions.toolset import TOOLS
 from tests.doubles.model import call
 from tests.repositories import index, write_repository
@@ -149,3 +153,32 @@ async def test_a_server_that_does_not_start_is_named(runs, variables):
     await save(runs, "mcp: {notes: [look_up]}")
     with pytest.raises(RootwardError, match="The MCP server `notes` failed"):
         await runs.start("mine")
+
+
+async def test_an_http_server_gets_its_headers(environment, monkeypatch):
+    import uvicorn
+
+    from tests.agent.definitions.mcp_server import server
+
+    app, seen = server.streamable_http_app(), []
+
+    async def recording(scope, receive, send):
+        seen.extend(value for name, value in scope.get("headers", ()) if name == b"x-key")
+        await app(scope, receive, send)
+
+    monkeypatch.setenv("NOTES_TOKEN", "a-secret-token")
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        url = f"http://127.0.0.1:{listening.getsockname()[1]}/mcp"
+        notes = {"url": url, "headers": {"x-key": "Bearer a-secret-token"}}
+        settings = load_settings(environment | {"ROOTWARD_MCP_SERVERS": json.dumps({"n": notes})})
+        http = uvicorn.Server(uvicorn.Config(recording, log_config=None))
+        serving = asyncio.create_task(http.serve([listening]))
+        try:
+            answer = await McpServers(settings, "local").call("n", "look_up", {"word": "VAT"})
+        finally:
+            http.should_exit = True
+            await serving
+    assert answer == ("VAT is known to [secret]", False)
+    assert set(seen) == {b"Bearer a-secret-token"}
+    with pytest.raises(RootwardError, match="The MCP server `n` failed"):
+        await McpServers(settings, "local").call("n", "look_up", {"word": "VAT"})
