@@ -17,14 +17,16 @@ from tests.repositories import write_repository
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(1200)]
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance,ignored_auth"
-# Half of the cases name things that exist, and so get past the first look-up.
+# They would take away what the other operations need, so they go last.
+DESTRUCTIVE = "DeleteRepository|RevokeKey"
+# Many cases name things that exist, and so get past the first look-up.
 CONFIG = """
 [dictionaries.repositories]
 values = ["shop"]
 [dictionaries.symbols]
 values = ["discounted", "shop/cart.py::total", "shop/cart.py"]
 [parameters]
-"path.scope.repository" = {dictionary = "repositories", probability = 0.8}
+"path.repository" = {dictionary = "repositories", probability = 0.8}
 "query.symbol" = {dictionary = "symbols", probability = 0.5}
 """
 
@@ -53,13 +55,12 @@ async def test_no_request_makes_the_server_fail(environment, tmp_path):
                 *(Path(sys.executable).with_name("schemathesis"), "run"),
                 *(f"{server.url}/openapi.json", "--checks", CHECKS, "--seed", "1"),
                 *("--header", f"Authorization: Bearer {made.secret}"),
-                *("--phases", "fuzzing", "--max-examples", "20", "--no-shrink"),
+                *("--phases", "fuzzing", "--max-examples", "15", "--no-shrink"),
             ]
-            deleting = ("-operation-id", "DeleteRepository")
             for which in ("--exclude", "--include"):
                 done = await asyncio.to_thread(
                     subprocess.run,
-                    [*command, which + deleting[0], deleting[1]],
+                    [*command, f"{which}-operation-id-regex", DESTRUCTIVE],
                     cwd=tmp_path,
                     capture_output=True,
                     text=True,

@@ -52,6 +52,11 @@ class Route:
     def variables(self) -> list[str]:
         return VARIABLE.findall(self.template)
 
+    @property
+    def path(self) -> str:
+        """The template with each variable's last name alone: routers and clients trip on dots."""
+        return VARIABLE.sub(lambda match: "{" + match[1].rpartition(".")[2] + "}", self.template)
+
     def read(self, path: Iterable[str], query: Iterable[tuple[str, str]], body: bytes) -> Any:
         """The request that a client sent. `path` holds the values of the variables."""
         fields = _json_object(body) if self.has_body and body.strip() else {}

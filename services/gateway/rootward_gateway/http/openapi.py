@@ -54,7 +54,7 @@ _STREAM = (
 def document() -> Json:
     writer, paths = _Writer(), dict[str, Json]()
     for route in map(route_of, public_methods()):
-        paths.setdefault(route.template, {})[route.verb.lower()] = writer.operation(route)
+        paths.setdefault(route.path, {})[route.verb.lower()] = writer.operation(route)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Rootward", "version": version("rootward")},
@@ -108,7 +108,8 @@ class _Writer:
                 if not field.is_repeated and not prefix:
                     yield from self._parameters(route, field.message_type, f"{name}.")
             elif name in route.variables:
-                yield {"name": name, "in": "path", "required": True, "schema": self._field(field)}
+                schema = self._field(field)
+                yield {"name": field.name, "in": "path", "required": True, "schema": schema}
             elif not route.has_body and name != "scope.tenant":
                 yield {"name": name, "in": "query", "schema": self._field(field)}
 

@@ -13,7 +13,7 @@ from starlette.responses import Response
 
 from rootward.errors import Code, RootwardError
 from rootward.rpc.methods import Door
-from rootward.rpc.routes import VARIABLE, Route, public_methods, route_of, to_json
+from rootward.rpc.routes import Route, public_methods, route_of, to_json
 from rootward_gateway.http.events import EventStream
 from rootward_gateway.http.openapi import document
 from rootward_gateway.http.replies import body_of, failure, json_reply
@@ -28,8 +28,7 @@ def application(
 ) -> Starlette:
     by_path: dict[str, dict[str, Route]] = defaultdict(dict)
     for route in map(route_of, public_methods()):
-        path = VARIABLE.sub(lambda match: "{" + match[1].replace(".", "_") + "}", route.template)
-        by_path[path][route.verb] = route
+        by_path[route.path][route.verb] = route
     described = cache(lambda: msgspec.json.encode(document()))
 
     def serving(path: str, verbs: dict[str, Route]) -> routing.Route:
