@@ -45,6 +45,15 @@ _ERROR: Json = {
         }
     },
 }
+_EVENT: Json = {
+    "type": "object",
+    "required": ["data"],
+    "properties": {
+        "event": {"enum": ["message", "end", "error"]},
+        "id": {"type": "string"},
+        "data": {"type": "string"},
+    },
+}
 _STREAM = (
     "Server-sent events. Each message's data is a {}; the last event is `end` or `error`. "
     "Where messages have ids, Last-Event-ID resumes after one."
@@ -84,7 +93,7 @@ class _Writer:
         result = self._message(method.response.DESCRIPTOR)
         if method.streams:
             about = _STREAM.format(method.response.__name__)
-            success = {"description": about} | _content("text/event-stream", {"type": "string"})
+            success = {"description": about} | _content("text/event-stream", _EVENT)
         else:
             success = {"description": "Success."} | _content("application/json", result)
         error = _content("application/json", {"$ref": "#/components/schemas/Error"})
