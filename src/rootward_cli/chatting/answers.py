@@ -11,7 +11,7 @@ import click
 
 from rootward.errors import Code, RootwardError
 from rootward.v1 import conversation_pb2 as pb
-from rootward.v1.run_pb2 import RunEvent
+from rootward.v1.run_pb2 import ACTION_CANCEL, RunEvent
 from rootward_cli.output import note, printable
 from rootward_cli.run_views.live import Live
 from rootward_cli.run_views.outcome import print_with_patch
@@ -61,7 +61,7 @@ async def _watch(session: Session, request: pb.WatchTurnRequest, run_id: str) ->
 def _is_a_step(event: RunEvent) -> bool:
     if event.HasField("replied"):
         return bool(event.replied.reply.message.calls)
-    return not event.HasField("claimed")
+    return not event.HasField("claimed") and event.control.action != ACTION_CANCEL
 
 
 class _Draft:

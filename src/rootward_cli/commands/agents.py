@@ -145,7 +145,7 @@ async def run(
         task=read_words(task, "task", REPORT_BYTES),
         scope=await session.scope(),
         agent=name,
-        agent_version=version,
+        agent_version=version or 0,
         budget=Budget(**limits),
         approved_tools=approve,
         idempotency_key=secrets.token_hex(),
@@ -216,7 +216,7 @@ async def _scope(session: Session) -> Scope:
 async def _get(
     session: Session, scope: Scope, name: str, version: int | None
 ) -> pb.AgentDefinition:
-    request = pb.GetDefinitionRequest(scope=scope, agent=name, version=version)
+    request = pb.GetDefinitionRequest(scope=scope, agent=name, version=version or 0)
     return (await session.services.agent.get_definition(request)).definition
 
 

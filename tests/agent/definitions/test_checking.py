@@ -27,6 +27,8 @@ def mistakes_in(text):
         ("subagents: [mine]", 4, "its own subagent"),
         ("mcp: {doks: [find]}", 4, "did you mean `docs`"),
         ("budget:\n  steps: -1", 5, "whole number from 0"),
+        ("budget:\n\xa0\xa0steps: 1", 5, "no-break space"),
+        ("```", 4, "Markdown's fence"),
         ("tools: open", 4, "must be a list"),
         ("name: again", 4, "given twice"),
         ("budget:\n\tsteps: 1", 5, "tab"),

@@ -109,6 +109,18 @@ async def test_the_shortlist_the_stages_and_the_output_are_enforced(runs, model)
     assert (await runs.finish("mine")).result.exit == run_pb2.EXIT_MALFORMED
 
 
+async def test_a_script_gets_its_arguments_after_it(runs, model):
+    await save(
+        runs,
+        "commands:\n  lines:\n    description: Sorts a file.\n"
+        "    parameters: {properties: {path: {type: string}}}\n"
+        """    run: bash -c 'sort -- "$1" | uniq' -- {{ path }}""",
+    )
+    model.script(call("lines", path="shop/cart.py"), "Done.")
+    (result,) = await runs.results(await runs.finish("mine"))
+    assert result.text.count("discounted") == 2
+
+
 async def test_a_commands_arguments_stay_data_and_every_listed_tool_exists(runs, model):
     await save(
         runs,

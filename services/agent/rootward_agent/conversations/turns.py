@@ -118,6 +118,8 @@ class Turns:
         ended = pb.Turn(
             status=result.status, exit=result.exit, reason=result.reason, spent=result.spent
         )
+        if result.exit == run_pb2.EXIT_CANCELLED:
+            ended.reason = "The answer was stopped."
         written, is_json = await self._written(run.scope, run.id)
         ended.answer = keep_ends(result.answer or written, _LONGEST_ANSWER)
         if len(result.patch.encode()) > _LARGEST_PATCH:

@@ -1,5 +1,6 @@
 """From YAML to a definition, or to all of its mistakes."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,11 @@ from rootward_agent.definitions.templates import check_templates
 from rootward_agent.definitions.toolset import RESERVED, TOOLS, mcp_name, tool_names
 
 _MOST_SUBAGENTS = 10
+# What copying from a web page leaves behind, and YAML's own errors would not name.
+_PASTED = {
+    re.compile(r"(?m)^```"): "This is Markdown's fence, and no YAML; remove the line.",
+    re.compile(r"(?m)^ *(?:-|[\w-]+:)?\xa0"): "This is a no-break space; type a plain one.",
+}
 
 
 class Referable(NamedTuple):
@@ -46,7 +52,16 @@ def check(text: str, around: Referable) -> Checked:
     if len(text.encode()) > DEFINITION_BYTES:
         message = f"A definition has at most {DEFINITION_BYTES:,} bytes; shorten it."
         return Checked(None, [Mistake(line=1, column=1, message=message)])
-    document = Document(text)
+    checked = _check(Document(text), around)
+    pasted = [
+        Mistake(line=text.count("\n", 0, found.start()) + 1, column=len(found[0]), message=message)
+        for pattern, message in _PASTED.items()
+        if checked.mistakes and (found := pattern.search(text))
+    ]
+    return Checked(None, pasted[:1]) if pasted else checked
+
+
+def _check(document: Document, around: Referable) -> Checked:
     if document.value is None and document.mistakes:
         return Checked(None, document.mistakes)
     definition = fit(document, {} if document.value is None else document.value, Definition)
