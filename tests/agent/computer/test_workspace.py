@@ -216,6 +216,15 @@ async def test_an_archive_unpacks_without_what_leads_outside(tmp_path):
     assert not (tmp_path / "escaped").exists()
 
 
+async def test_a_patch_that_is_applied_already_is_not_called_a_conflict(repository, copy):
+    workspace = await copy(folder := repository({"a.txt": "1\n"}))
+    write(workspace.tree, {"a.txt": "2\n"})
+    await apply_patch(folder, patch := await workspace.diff())
+    with pytest.raises(RootwardError, match="applied already"):
+        await apply_patch(folder, patch)
+    assert (folder / "a.txt").read_text() == "2\n"
+
+
 async def test_an_empty_folder_makes_a_workspace(repository, copy):
     workspace = await copy(repository({}, git=False))
     write(workspace.tree, {"a.txt": "1\n"})

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from rootward.errors import Code, RootwardError
@@ -34,14 +35,17 @@ def apply_with(git: Git, patch: str, *flags: str) -> None:
     """Apply all of a patch to the tree, or raise a conflict and change nothing."""
     if not patch.strip():
         return
-    ended = patch if patch.endswith("\n") else patch + "\n"
+    data = (patch.removesuffix("\n") + "\n").encode(errors="surrogateescape")
     try:
-        git("apply", "--whitespace=nowarn", *flags, stdin=ended.encode(errors="surrogateescape"))
+        git("apply", "--whitespace=nowarn", *flags, stdin=data)
     except RootwardError as error:
         if error.reason != "git":
             raise
         cause = error.message.removeprefix("git failed: ")
         message = f"The patch does not apply ({cause}), so nothing was changed; merge it by hand."
+        with suppress(RootwardError):
+            git("apply", "--reverse", "--check", stdin=data)
+            message = "The patch is applied already, so nothing was changed."
         raise RootwardError(Code.CONFLICT, message, "patch_conflict") from None
 
 
