@@ -7,6 +7,7 @@ import pytest
 from rootward.config.loading import load_settings
 from rootward_cli.wiring import open_runtime
 from tests.doubles.model import ScriptedModel
+from tests.isolation import ISOLATED
 from tests.repositories import write_repository
 
 
@@ -14,6 +15,8 @@ from tests.repositories import write_repository
 def environment(tmp_path):
     """The variables of a user with no settings, whose state goes into a scratch folder."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("ROOTWARD_")}
+    if not ISOLATED:
+        kept["ROOTWARD_SANDBOX_KIND"] = "none"
     return kept | {"ROOTWARD_HOME": str(tmp_path / "home"), "HF_HUB_OFFLINE": "1"}
 
 

@@ -1,7 +1,5 @@
 import json
 
-from tests.agent.computer.desk import ISOLATED
-
 
 def findings(done):
     return {
@@ -10,12 +8,7 @@ def findings(done):
 
 
 def test_a_working_set_up_passes_even_without_an_embedder(model, cli):
-    done = cli(
-        "doctor",
-        "--json",
-        ROOTWARD_SANDBOX_KIND="auto" if ISOLATED else "none",
-        ROOTWARD_EMBED_ENABLED="no",
-    )
+    done = cli("doctor", "--json", ROOTWARD_EMBED_ENABLED="no")
     found = findings(done)
     assert done.returncode == 0
     assert "with python" in found["sandbox"][1]
@@ -27,6 +20,7 @@ def test_each_failure_says_how_to_mend_it(cli, tmp_path):
         "doctor",
         "--json",
         PATH=str(tmp_path),
+        ROOTWARD_SANDBOX_KIND="auto",
         ROOTWARD_HOME="/proc/rootward",
         ROOTWARD_EMBED_ENABLED="no",
     )

@@ -1,9 +1,5 @@
 """A computer as a model uses it: through its tools."""
 
-import shutil
-import subprocess
-
-import pytest
 from msgspec.structs import replace
 
 from rootward.config.sandbox import SandboxSettings
@@ -16,11 +12,7 @@ from rootward_agent.tools.files import file_tools
 from rootward_agent.tools.shell import shell_tool
 from rootward_agent.verification import verify
 from rootward_agent.workspace import Workspace
-
-# Bubblewrap may be installed and yet forbidden, as in most containers.
-PROBE = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
-ISOLATED = bool(shutil.which("bwrap")) and not subprocess.call(PROBE, stderr=subprocess.DEVNULL)
-needs_isolation = pytest.mark.skipif(not ISOLATED, reason="needs bubblewrap")
+from tests.isolation import ISOLATED
 
 
 class Desk:

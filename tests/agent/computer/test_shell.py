@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from rootward.errors import RootwardError
 from rootward_agent.sandbox import choose_sandboxes
-from tests.agent.computer.desk import Desk, needs_isolation
+from tests.agent.computer.desk import Desk
 from tests.agent.computer.shell_contract import IsolationContract, ShellContract
+from tests.isolation import needs_isolation
 from tests.repositories import write_repository
 
 

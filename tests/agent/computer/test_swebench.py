@@ -6,7 +6,6 @@ import pytest
 
 from rootward.errors import RootwardError
 from rootward_cli.swebench.instances import load_instances
-from tests.agent.computer.desk import ISOLATED
 from tests.doubles.model import Failure, call
 
 PROJECT = {"total.sh": "echo $(($1 - $2))\n"}
@@ -56,9 +55,8 @@ def swebench(cli, tmp_path, settings):
     (tmp_path / "releases.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
     def run(action, *arguments):
-        kind = "auto" if ISOLATED else "none"
         arguments = action, "set.json", "releases.jsonl", "--json", *arguments
-        return cli("swebench", *arguments, ROOTWARD_SANDBOX_KIND=kind, ROOTWARD_EMBED_ENABLED="no")
+        return cli("swebench", *arguments, ROOTWARD_EMBED_ENABLED="no")
 
     return run
 
