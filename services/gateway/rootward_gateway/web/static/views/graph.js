@@ -7,6 +7,17 @@ import { html, useEffect, useRef } from "../vendor/libraries.js";
 
 const MOST_NODES = 40;
 const LONGEST_LABEL = 34;
+const USES = [
+  "calls",
+  "instantiates",
+  "inherits",
+  "implements",
+  "overrides",
+  "references",
+  "reads",
+  "writes",
+  "contains",
+];
 
 async function clusterLevel(repository, cluster) {
   const found = await repository.get("clusters", { cluster, limit: MOST_NODES });
@@ -15,7 +26,7 @@ async function clusterLevel(repository, cluster) {
     id: each.id,
     label: each.symbol ? shortName(each.symbol) : each.name,
     detail: each.symbol ? word(each.symbol.kind) : counted(each.files, "file"),
-    size: each.symbol ? 16 : 20 + 44 * Math.sqrt(each.files / largest),
+    size: each.symbol ? 16 : 16 + 34 * Math.sqrt(each.files / largest),
     opens: each.has_parts ? { cluster: each.id } : { symbol: each.symbol?.id },
   }));
   // The strongest are enough to show the shape; all of them would hide it.
@@ -26,7 +37,9 @@ async function clusterLevel(repository, cluster) {
 }
 
 async function symbolLevel(repository, symbol) {
-  const found = await repository.get("neighbours", { symbol, limit: MOST_NODES });
+  // A definition's importers only repeat its callers' files.
+  const kinds = symbol.includes("::") ? USES : [];
+  const found = await repository.get("neighbours", { symbol, kinds, limit: MOST_NODES });
   const others = found.symbols.filter((each) => each.id !== found.symbol.id);
   const nodes = [found.symbol, ...others].map((each, place) => ({
     id: each.id,
@@ -47,36 +60,75 @@ async function symbolLevel(repository, symbol) {
 function styleFor(canvas) {
   const { color, backgroundColor, accentColor, outlineColor } = getComputedStyle(canvas);
   const text = { color, "text-outline-color": backgroundColor, "text-outline-width": 2 };
+  const node = {
+    label: "data(label)",
+    width: "data(size)",
+    height: "data(size)",
+    "background-color": accentColor,
+    "font-size": 13,
+    "text-valign": "bottom",
+    "text-margin-y": 4,
+  };
+  const edge = {
+    label: "data(label)",
+    width: "data(width)",
+    "curve-style": "bezier",
+    "line-color": outlineColor,
+    "target-arrow-color": outlineColor,
+    "target-arrow-shape": "triangle",
+    "line-opacity": 0.45,
+    "font-size": 10,
+    "text-rotation": "autorotate",
+  };
+  const beside = (side, margin) => ({
+    selector: `.${side}`,
+    style: {
+      "text-halign": side,
+      "text-valign": "center",
+      "text-margin-x": margin,
+      "text-margin-y": 0,
+    },
+  });
   return [
-    {
-      selector: "node",
-      style: {
-        ...text,
-        label: "data(label)",
-        width: "data(size)",
-        height: "data(size)",
-        "background-color": accentColor,
-        "font-size": 12,
-        "text-valign": "bottom",
-        "text-margin-y": 4,
-      },
-    },
-    {
-      selector: "edge",
-      style: {
-        ...text,
-        label: "data(label)",
-        width: "data(width)",
-        "curve-style": "bezier",
-        "line-color": outlineColor,
-        "target-arrow-color": outlineColor,
-        "target-arrow-shape": "triangle",
-        "font-size": 9,
-        "text-rotation": "autorotate",
-        opacity: 0.7,
-      },
-    },
+    { selector: "node", style: { ...text, ...node } },
+    { selector: "edge", style: { ...text, ...edge } },
+    beside("left", -6),
+    beside("right", 6),
     { selector: ".faded", style: { opacity: 0.15 } },
+  ];
+}
+
+/**
+ * Nodes go on two arcs with their labels outside, where no label can cover another. Around a symbol,
+ * what uses it is on the left and what it uses is on the right.
+ */
+function placed({ nodes, edges, centre }) {
+  const used = new Set(edges.filter((edge) => edge.source === centre).map((edge) => edge.target));
+  const isRight = (node, place) => (centre ? used.has(node.id) : place % 2);
+  const around = nodes.filter((node) => node.id !== centre);
+  const sides = {
+    left: around.filter((node, place) => !isRight(node, place)),
+    right: around.filter(isRight),
+  };
+  const step = Math.max(...around.map((node) => node.size), 0) + 10;
+  const height = Math.max(360, step * Math.max(sides.left.length, sides.right.length));
+  const clip = (label) =>
+    label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
+  const element = (node, x, y, classes) => ({
+    data: { ...node, label: clip(node.label) },
+    position: { x, y },
+    classes,
+  });
+  const arcs = Object.entries(sides).flatMap(([side, members]) =>
+    members.map((node, place) => {
+      const level = (2 * place + 1) / members.length - 1;
+      const reach = (side === "left" ? -1 : 1) * (220 - 130 * level ** 2);
+      return element(node, reach, (level * height) / 2, side);
+    }),
+  );
+  return [
+    ...nodes.filter((node) => node.id === centre).map((node) => element(node, 0, 0)),
+    ...arcs,
   ];
 }
 
@@ -84,42 +136,24 @@ function Canvas({ level, open }) {
   const canvas = useRef();
   useEffect(() => {
     const ids = new Set(level.nodes.map((node) => node.id));
-    const clip = (label) =>
-      label.length > LONGEST_LABEL ? `${label.slice(0, LONGEST_LABEL - 1)}…` : label;
-    const elements = [
-      ...level.nodes.map((node) => ({ data: { ...node, label: clip(node.label) } })),
-      ...level.edges
-        .filter(({ source, target }) => ids.has(source) && ids.has(target))
-        .map(({ source, target, weight, label = "" }) => ({
-          data: { source, target, label, width: 1 + Math.log10(weight || 1) },
-        })),
-    ];
-    const layout = level.centre
-      ? {
-          name: "concentric",
-          concentric: (node) => node.data("size"),
-          levelWidth: () => 1,
-          minNodeSpacing: level.nodes.length > 12 ? 36 : 130,
-        }
-      : {
-          name: "cose",
-          animate: false,
-          nodeDimensionsIncludeLabels: true,
-          idealEdgeLength: 70,
-          nodeRepulsion: 60_000,
-          componentSpacing: 60,
-        };
+    const edges = level.edges
+      .filter(({ source, target }) => ids.has(source) && ids.has(target))
+      .map(({ source, target, weight, label = "" }) => ({
+        data: { source, target, label, width: 1 + Math.log10(weight || 1) / 2 },
+      }));
     const drawing = import("../vendor/graph-library.js").then(({ cytoscape }) => {
       const container = canvas.current;
       if (!container) return null;
+      const elements = [...placed(level), ...edges];
       const graph = cytoscape({
         container,
         elements,
-        layout,
+        layout: { name: "preset" },
         style: styleFor(container),
-        maxZoom: 1.4,
+        maxZoom: 2,
         minZoom: 0.2,
       });
+      graph.zoom(Math.min(graph.zoom(), 1.1)).center();
       graph.on("tap", "node", ({ target }) => location.assign(open(target.data())));
       graph.on("mouseover", "node", ({ target }) =>
         graph.elements().not(target.closedNeighborhood()).addClass("faded"),
