@@ -3,8 +3,8 @@ import sysconfig
 import venv
 
 import pytest
-from msgspec.structs import replace
 
+from rootward.config.loading import load_settings
 from rootward.errors import RootwardError
 from rootward_agent.sandbox import choose_sandboxes
 from tests.agent.computer.desk import Desk
@@ -90,6 +90,6 @@ async def test_the_user_can_grant_the_network(desk):
         assert "status 0" in await d.shell(f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}")
 
 
-async def test_without_a_sandbox_nothing_runs_until_the_user_opts_in(settings):
+async def test_without_a_sandbox_nothing_runs_until_the_user_opts_in(tmp_path):
     with pytest.raises(RootwardError, match="ROOTWARD_SANDBOX_KIND=none"):
-        await choose_sandboxes(replace(settings, environment={"PATH": "/nonexistent"}))
+        await choose_sandboxes(load_settings({"HOME": str(tmp_path), "PATH": "/nonexistent"}))
