@@ -59,6 +59,11 @@ def test_after_login_commands_work_against_the_server(cli, environment, reposito
             assert json.loads(fixed.stdout)["status"] == "verified", fixed.stderr
             assert shop.FIX in (tmp_path / "clone/shop/prices.py").read_text()
 
+            model.answer("It subtracts at shop/prices.py:2.")
+            asked = cli("ask", "What does @discounted do?", "--repo", "shop", "--json")
+            assert [each["verdict"] for each in json.loads(asked.stdout)["citations"]] == ["valid"]
+            assert "review" in cli("agents", "list", "--repo", "shop").stdout
+
             unknown = repository({"a.py": "def alpha():\n    pass\n"})
             assert "send it with `rootward index`" in cli("search", "alpha", cwd=unknown).stderr
             assert cli("index", cwd=unknown).returncode == 0

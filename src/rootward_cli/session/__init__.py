@@ -13,7 +13,7 @@ from rootward.config import Settings
 from rootward.config.loading import load_settings
 from rootward.errors import Code, RootwardError
 from rootward.services import Services
-from rootward_cli.daemon import digest_of, find_daemon
+from rootward_cli.daemon import digest_of, find_daemon, secrets_file, with_secrets
 from rootward_cli.logins import find_login
 from rootward_cli.session.local import Indexed, Session, source_of
 from rootward_cli.wiring import open_runtime
@@ -85,5 +85,7 @@ async def _open(
         async with Client(daemon.url, daemon.key) as client:
             yield DaemonSession, client
     else:
-        async with open_runtime(settings) as runtime:
+        # Credentials that were stored through the daemon open with its secret.
+        own = with_secrets(settings) if secrets_file(settings.home).exists() else settings
+        async with open_runtime(own) as runtime:
             yield Session, runtime.services
