@@ -56,6 +56,19 @@ async def test_a_stuck_model_is_nudged_and_then_stopped(model, runs, replies, nu
     assert nudge in model.requests[-1]["messages"][-1]["content"]
 
 
+async def test_a_model_that_never_called_a_tool_is_shown_a_call_that_works(model, runs):
+    def copy_the_nudge(request):
+        return request["messages"][-1]["content"]
+
+    model.script("Hmm.", copy_the_nudge, *["Hmm."] * 3)
+    await runs.finish("lean")
+    result, nudge = (model.requests[place]["messages"][-1] for place in (2, 3))
+    assert result["role"] == "tool"
+    assert "shop/prices.py::discounted" in result["content"]
+    assert "You called no tool" in nudge["content"]
+    assert "<tool_call>" not in nudge["content"]
+
+
 async def test_calls_that_cannot_run_are_answered_with_what_is_wrong(model, runs):
     model.script(
         call("serch", query="tax"),

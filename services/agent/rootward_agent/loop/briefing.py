@@ -24,6 +24,7 @@ from rootward_agent.context.cutting import characters_in
 from rootward_agent.definitions import Definition
 from rootward_agent.definitions.conduct import rules_of
 from rootward_agent.definitions.templates import render, uses
+from rootward_agent.loop.example import example_call
 from rootward_agent.method.gates import STAGES
 from rootward_agent.tools.contract import Tool
 from rootward_agent.tools.graph import list_impact, list_suspects, numbered_code, place_of
@@ -57,7 +58,7 @@ async def brief(
     values = {
         "task": keep_ends(started.task.strip(), characters_in(_TASK, window), remedy),
         "suspects": "\n\n".join(filter(None, [list_suspects(suspects), *code])),
-        "example_call": _example_call(suspects),
+        "example_call": example_call(suspects),
         "computer": about_computer,
         "repository": PurePath(started.snapshot.root).name or scope.repository,
         "languages": ", ".join(main_languages(started.snapshot)),
@@ -121,15 +122,6 @@ async def _impact_of(services: Services, started: RunStarted) -> str:
         return ""
     changed = [f"Changed: {place_of(symbol)}" for symbol in found.changed[:_CHANGED]]
     return "\n".join([*changed, *list_impact(found)])
-
-
-def _example_call(suspects: LocateResponse) -> str:
-    """One that would work: a weak model copies it."""
-    if suspects.symbols:
-        call = {"name": "neighbours", "arguments": {"symbol": suspects.symbols[0].symbol.id}}
-    else:
-        call = {"name": "search", "arguments": {"query": "the failing behaviour"}}
-    return json.dumps(call, ensure_ascii=False)
 
 
 def _latest(history: Sequence[ChatMessage], room: int) -> list[ChatMessage]:

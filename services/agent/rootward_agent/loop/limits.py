@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rootward.config.agent import AgentSettings
 from rootward.text import counted
 from rootward.v1 import run_pb2 as pb
+from rootward_agent.loop.example import call_to_copy
 from rootward_agent.runs.spending import tokens_of
 from rootward_agent.runs.state import RunState
 
@@ -69,4 +70,7 @@ def nudge_for(state: RunState, ends_by_reply: bool) -> str:
         )
     if state.budget.steps - state.spent.steps == LAST_STEPS:
         nudges.append(f"You have {LAST_STEPS} replies left. Finish your work and {finish}.")
+    # A model that has called a tool knows how, and one that may just answer needs no call.
+    if state.briefed and not state.calls and not ends_by_reply:
+        return " ".join(nudges) + call_to_copy(state.briefed)
     return " ".join(nudges)
