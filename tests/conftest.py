@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 
@@ -9,6 +10,12 @@ from rootward_cli.wiring import open_runtime
 from tests.doubles.model import ScriptedModel
 from tests.isolation import ISOLATED
 from tests.repositories import write_repository
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, which commands under test would inherit.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
