@@ -7,15 +7,32 @@ import pytest
 from rootward.config.loading import load_settings
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import DeleteGraphRequest
-from rootward_cli.wiring import open_runtime
+from rootward_cli.wiring import ALL, open_wiring
+from rootward_graph.memory import cache
+
+MARKS = {"sqlite": (), "memory": pytest.mark.slow, "bolt": pytest.mark.stack}
 
 
-@pytest.fixture(params=["sqlite", pytest.param("bolt", marks=pytest.mark.stack)])
-async def graph_runtime(request, environment):
+def always_from_memory(monkeypatch):
+    """A server would let the store answer until the snapshot is loaded."""
+    opening = cache.Memory.open
+
+    async def loaded(memory, snapshot, **_):
+        await opening(memory, snapshot, is_costly=True)
+        await memory.loaded()
+        return await opening(memory, snapshot)
+
+    monkeypatch.setattr(cache.Memory, "open", loaded)
+
+
+@pytest.fixture(params=[pytest.param(name, marks=marks) for name, marks in MARKS.items()])
+async def graph_runtime(request, environment, monkeypatch):
     server = request.getfixturevalue("bolt") if request.param == "bolt" else {}
     settings = load_settings(environment | server | {"ROOTWARD_GRAPH_KEEP_SECONDS": "0"})
-    async with open_runtime(settings) as runtime:
-        yield runtime
+    if is_held := request.param == "memory":
+        always_from_memory(monkeypatch)
+    async with open_wiring(settings, ALL if is_held else None) as wiring:
+        yield wiring.runtime
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from rootward.errors import invalid
 from rootward.services import Runtime
 from rootward.v1 import graph_api
 from rootward_graph.history import History
+from rootward_graph.memory.cache import Memory
 from rootward_graph.observed.service import Observations
 from rootward_graph.service import GraphService
 from rootward_graph.stores import GraphStore
@@ -14,7 +15,10 @@ from rootward_graph.stores.texts import Texts
 def assemble(runtime: Runtime) -> graph_api.GraphService:
     store, texts = _store(runtime), Texts(runtime.bus.blobs)
     history = History(store, texts, runtime.bus, runtime.settings.graph.keep_seconds)
-    return GraphService(store, texts, history, Observations(runtime.bus), runtime.telemetry)
+    # A command ends before loading would pay.
+    memory = Memory(store, texts, runtime.settings.graph.memory_mb << 20 if runtime.serving else 0)
+    runtime.resources.push_async_callback(memory.forget)
+    return GraphService(history, Observations(runtime.bus), memory, runtime.telemetry)
 
 
 def _store(runtime: Runtime) -> GraphStore:

@@ -9,6 +9,7 @@ from rootward.v1 import coverage_pb2, reading_pb2
 from rootward.v1 import graph_pb2 as api
 from rootward.v1.common_pb2 import Scope, Unit
 from rootward_graph.history import History
+from rootward_graph.memory.cache import Memory
 from rootward_graph.observed.service import Observations
 from rootward_graph.queries import traversal
 from rootward_graph.queries.cache import ResultCache
@@ -25,33 +26,34 @@ from rootward_graph.queries.origins import origins
 from rootward_graph.queries.paths import shortest_path
 from rootward_graph.queries.services import services
 from rootward_graph.queries.text_across import TextAcross
-from rootward_graph.stores import Follow, GraphStore, SymbolFilter
+from rootward_graph.stores import Follow, SymbolFilter
 from rootward_graph.stores.conversion import edge_of
-from rootward_graph.stores.texts import Texts
 
 
 class GraphService:
     def __init__(
         self,
-        store: GraphStore,
-        texts: Texts,
         history: History,
         observed: Observations,
+        memory: Memory,
         telemetry: Telemetry,
     ) -> None:
-        self._store = store
-        self._texts = texts
         self._history = history
         self._observed = observed
+        self._memory = memory
         self._telemetry = telemetry
         self._cache = ResultCache(12)
         # These are small, and a look-up must not wait for its own while clusters are computed.
         self._file_lists = ResultCache(500)
         self._trees = ResultCache(24)
-        self._across = TextAcross(self._graph)
+        self._across = TextAcross(self._stored)
 
-    async def _graph(self, scope: Scope) -> Graph:
-        return Graph(await self._history.find(scope), self._store, self._texts)
+    async def _graph(self, scope: Scope, *, is_costly: bool = False) -> Graph:
+        return await self._memory.open(await self._history.find(scope), is_costly=is_costly)
+
+    async def _stored(self, scope: Scope) -> Graph:
+        """For what reads a snapshot once through, or keeps it."""
+        return self._memory.in_store(await self._history.find(scope))
 
     async def begin_snapshot(self, request: api.BeginSnapshotRequest) -> api.BeginSnapshotResponse:
         scope, draft = await self._history.begin(request.scope)
@@ -79,6 +81,7 @@ class GraphService:
     async def delete_graph(self, request: api.DeleteGraphRequest) -> api.DeleteGraphResponse:
         await self._history.delete(request.scope)
         await self._observed.delete(request.scope)
+        await self._memory.forget(request.scope)
         for cache in (self._cache, self._file_lists, self._trees):
             cache.forget(request.scope)
         await self._across.cache.forget(request.scope)
@@ -95,6 +98,7 @@ class GraphService:
 
     async def delete_line(self, request: api.DeleteLineRequest) -> api.DeleteLineResponse:
         await self._history.delete_branch(request.scope)
+        await self._memory.forget(request.scope, request.scope.line)
         return api.DeleteLineResponse()
 
     async def write_observations(
@@ -115,8 +119,8 @@ class GraphService:
     async def list_units(
         self, request: api.ListUnitsRequest
     ) -> AsyncIterator[api.ListUnitsResponse]:
-        graph = await self._graph(request.scope)
-        stored = sorted(await self._store.units(graph.scope))
+        graph = await self._stored(request.scope)
+        stored = sorted(await graph.store.units(graph.scope))
         for batch in batches(Unit(path=p, digest=d, content_hash=h) for p, d, h in stored):
             yield api.ListUnitsResponse(units=batch)
 
@@ -133,7 +137,8 @@ class GraphService:
     async def list_symbols(
         self, request: api.ListSymbolsRequest
     ) -> AsyncIterator[api.ListSymbolsResponse]:
-        graph = await self._graph(request.scope)
+        is_look_up = request.ids or request.names
+        graph = await (self._graph if is_look_up else self._stored)(request.scope)
         wanted = SymbolFilter(
             request.ids, request.paths, request.names, request.kinds, request.exclude_tests
         )
@@ -144,7 +149,8 @@ class GraphService:
     async def list_edges(
         self, request: api.ListEdgesRequest
     ) -> AsyncIterator[api.ListEdgesResponse]:
-        graph = await self._graph(request.scope)
+        is_look_up = request.sources or request.targets
+        graph = await (self._graph if is_look_up else self._stored)(request.scope)
         follow = Follow(request.kinds, request.include_guesses)
         async for links in graph.scan_links(
             follow, sources=request.sources, targets=request.targets
@@ -244,11 +250,12 @@ class GraphService:
     async def get_impact(self, request: api.GetImpactRequest) -> api.GetImpactResponse:
         from rootward_graph.queries.diffs import changed_by
 
-        graph = await self._graph(request.scope)
+        graph = await self._graph(request.scope, is_costly=True)
         named = [await find_symbol(graph, name) for name in dict.fromkeys(request.symbols)]
         changes = await changed_by(graph, request.diff)
         limit = limit_of(request.limit)
-        graph, refine = await self._observed.with_calls(graph), self._observed.tests_of(graph)
+        refine = await self._observed.tests_of(graph)
+        graph = await self._observed.with_calls(graph)
         response = await impact(graph, self._file_lists, named, changes.symbols, request, refine)
         if unknown := changes.unknown_paths:
             response.unknown_paths.extend(unknown[:limit])

@@ -24,3 +24,5 @@ class GraphSettings(Struct, frozen=True, kw_only=True):
     """The user's password."""
     keep_seconds: Limit = 900
     """How long a replaced snapshot stays readable. One that a run uses is kept for the run."""
+    memory_mb: Limit = 256
+    """The memory in which a server holds the snapshots that are queried most. 0 holds none."""

@@ -1,30 +1,37 @@
 """A store with the observed calls beside its own edges, so that every traversal follows them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from operator import attrgetter
 
-from rootward.v1.common_pb2 import CONFIDENCE_EXACT, CONFIDENCE_OBSERVED, EDGE_KIND_CALLS, Scope
+from rootward.v1.common_pb2 import (
+    CONFIDENCE_EXACT,
+    CONFIDENCE_OBSERVED,
+    EDGE_KIND_CALLS,
+    Scope,
+    Symbol,
+)
 from rootward.v1.graph_pb2 import DIRECTION_IN, DIRECTION_OUT, Direction
 from rootward_graph.observed.view import View
-from rootward_graph.stores import Follow, GraphStore, Link, SymbolFilter
+from rootward_graph.stores import Follow, GraphReader, Link, StoredUnit, SymbolFilter
 
-_Call = tuple[str, str, int]
+_place = attrgetter("source", "line", "kind", "target")
 
 
 class WithObservedCalls:
-    """Implements `GraphStore`, for the snapshot of `view`."""
+    """Implements `GraphReader`, for the snapshot of `view`."""
 
-    def __init__(self, store: GraphStore, view: View) -> None:
+    def __init__(self, store: GraphReader, view: View) -> None:
         self._store = store
-        self._from: dict[str, list[_Call]] = defaultdict(list)
-        self._to: dict[str, list[_Call]] = defaultdict(list)
-        for call in view.calls:
-            self._from[call[0]].append(call)
-            self._to[call[1]].append(call)
+        self._from, self._to = view.calls_by_ends
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
+    async def units(self, scope: Scope, paths: Sequence[str] = ()) -> list[StoredUnit]:
+        return await self._store.units(scope, paths)
+
+    async def names(self, scope: Scope) -> list[str]:
+        return await self._store.names(scope)
+
+    async def symbols(self, scope: Scope, wanted: SymbolFilter) -> list[Symbol]:
+        return await self._store.symbols(scope, wanted)
 
     async def links(
         self,
@@ -64,8 +71,8 @@ class WithObservedCalls:
             for caller, callee, line in seen
         }
         # What happened takes the place of what was only inferred or guessed.
-        settled = {link[:4] for link in observed}
-        return [*(link for link in read if link[:4] not in settled), *observed]
+        settled = set(map(_place, observed))
+        return [*(link for link in read if _place(link) not in settled), *observed]
 
     async def step(
         self,

@@ -2,15 +2,14 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from typing import cast
+from functools import partial
 
 from rootward.bus import Bus
 from rootward.errors import invalid
 from rootward.lru import LruCache
 from rootward.rpc.batches import batches
 from rootward.v1 import coverage_pb2 as api
-from rootward.v1.common_pb2 import Scope, Symbol
-from rootward.v1.graph_pb2 import Reached
+from rootward.v1.common_pb2 import Scope
 from rootward_graph.observed.calls import WithObservedCalls
 from rootward_graph.observed.impact import observed_tests
 from rootward_graph.observed.outlines import outlines_of
@@ -19,7 +18,6 @@ from rootward_graph.observed.view import View
 from rootward_graph.observed.writing import Writer
 from rootward_graph.queries.graph import Graph
 from rootward_graph.queries.impact import RefineTests
-from rootward_graph.stores import GraphStore
 
 _VIEWS = 8
 
@@ -63,16 +61,11 @@ class Observations:
         """The graph with the observed calls that hold for it."""
         if not (view := await self._view(graph)):
             return graph
-        return replace(graph, store=cast(GraphStore, WithObservedCalls(graph.store, view)))
+        return replace(graph, store=WithObservedCalls(graph.store, view))
 
-    def tests_of(self, graph: Graph) -> RefineTests:
-        async def refine(
-            changed: list[Symbol], linked: list[Reached]
-        ) -> tuple[list[Reached], list[str]]:
-            view = await self._view(graph)
-            return await observed_tests(graph, view, changed, linked) if view else (linked, [])
-
-        return refine
+    async def tests_of(self, graph: Graph) -> RefineTests | None:
+        view = await self._view(graph)
+        return view and partial(observed_tests, graph, view)
 
     async def _view(self, graph: Graph) -> View | None:
         if not (stamp := await self._recordings.stamp(graph.scope)):

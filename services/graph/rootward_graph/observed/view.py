@@ -10,6 +10,8 @@ from rootward_graph.observed.outlines import outlines_of
 from rootward_graph.observed.recording import Recording, Test, Version, bits_of, places_in
 from rootward_graph.queries.graph import Graph
 
+Call = tuple[str, str, int]
+
 
 def path_of(version: Version) -> str:
     return version.id.partition("::")[0]
@@ -87,7 +89,7 @@ class View:
         return self.expanded(changed)
 
     @cached_property
-    def calls(self) -> list[tuple[str, str, int]]:
+    def calls(self) -> list[Call]:
         """Each caller and callee that are as they were, and the call's line within the caller."""
         versions, holds = self.recording.versions, self.holds
         return [
@@ -95,6 +97,15 @@ class View:
             for caller, callee, line in self.recording.calls
             if holds[caller] and holds[callee]
         ]
+
+    @cached_property
+    def calls_by_ends(self) -> tuple[dict[str, list[Call]], dict[str, list[Call]]]:
+        """By caller, and by callee."""
+        made, received = dict[str, list[Call]](), dict[str, list[Call]]()
+        for call in self.calls:
+            made.setdefault(call[0], []).append(call)
+            received.setdefault(call[1], []).append(call)
+        return made, received
 
     def counts(self) -> ObservationCounts:
         held = (v for v, holds in zip(self.recording.versions, self.holds, strict=True) if holds)

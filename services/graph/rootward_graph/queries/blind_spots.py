@@ -16,6 +16,7 @@ _SHOWN = 3
 _MAX_SUBJECTS = 20
 _MAX_FILES = 20_000
 _NAME = re.compile(r"[\w$-]+")
+_WORD = re.compile(r"[\w$]+")
 _OTHER_CODE = re.compile(
     r"\.(scala|sc|swift|dart|groovy|gradle|clj[sc]?|exs?|erl|lua|m|mm|fsx?|vb|hs|ml|r|jl|pl|pm|zig"
     r"|nim|cu|cuh|ino|inl|ipp|tpp|inc|pyx|pxd|coffee|mdx|razor|cshtml|aspx|jsp|erb|haml|slim|phtml"
@@ -49,7 +50,7 @@ async def of_users(
     links = [k for k in links if k.kind != EdgeKind.EDGE_KIND_CONTAINS and k.source != k.target]
     known = [link for link in links if link.confidence != CONFIDENCE_GUESS]
     answered = [link for link in known if link.source in shown]
-    users = await graph.by_id({link.source for link in answered[:1000]})
+    users = await graph.nodes([link.source for link in answered[:1000]])
     used = {k.target for k in answered if k.source not in users or not users[k.source].is_test}
     unused = [symbol for symbol in subjects if symbol.id not in used]
 
@@ -115,22 +116,21 @@ async def _mentions(
 ) -> list[str]:
     """The files that hold a subject's name where the graph has no edge for it."""
     partly_read = {each.path for each in graph.snapshot.unread}
-    every, rare = _pattern(subjects), _pattern(unused)
-    patterns = (
-        {path: rare for path in await graph.paths() if not _PROSE.search(path)} if rare else {}
-    )
-    if every:
-        patterns |= dict.fromkeys(await cache.get(graph, _unparsed_code), every)
-    chosen = sorted(patterns, key=lambda path: bool(suffix_of(path)))[:_MAX_FILES]
-    found = []
-    async for path, text in graph.scan_texts(chosen):
-        for own in (symbol for symbol in subjects if symbol.path == path):
-            lines = text.split("\n")
-            lines[own.start_line - 1 : own.end_line] = [""] * (own.end_line - own.start_line + 1)
-            text = "\n".join(lines)
-        if _holds(text, patterns[path]):
+    every, rare = _names(subjects), _names(unused)
+    if not every:
+        return []
+    wanted = dict.fromkeys(await _candidates(graph, rare), rare) if rare else {}
+    holders, code = _files_with(graph, every), await cache.get(graph, _unparsed_code)
+    wanted |= {path: every for path in code if holders is None or path in holders}
+    # An index of words settles it, but for a name of several words and for its own definition.
+    is_settled = holders is not None and not any("-" in name for name in every)
+    own = {symbol.path for symbol in subjects}
+    found = [path for path in wanted if is_settled and path not in own]
+    doubtful = sorted(wanted.keys() - found, key=lambda path: (bool(suffix_of(path)), path))
+    async for path, text in graph.scan_texts(doubtful[:_MAX_FILES]):
+        if _holds(_without(subjects, path, text) if path in own else text, wanted[path]):
             found.append(path)
-    files, linked = await graph.by_id(found), {user.partition("::")[0] for user in users}
+    files, linked = await graph.nodes(found), {user.partition("::")[0] for user in users}
     unparsed = [p for p in sorted(files) if p in partly_read or not files[p].language]
     parsed = sorted(files.keys() - linked - set(unparsed)) if unused else []
     name = "The name" if len(subjects) == 1 else "A changed name"
@@ -147,26 +147,53 @@ async def _mentions(
             f"{name} also appears in {counted(len(parsed), 'source file')} with no edge to it, as"
             f" in a string or on a value of unknown type: {listed(parsed, _SHOWN)}."
         )
-    if len(patterns) > len(chosen):
-        notes.append(f"Only {len(chosen):,} of {len(patterns):,} files were searched for the name.")
+    if len(doubtful) > _MAX_FILES:
+        notes.append(f"Only {_MAX_FILES:,} of {len(doubtful):,} files were searched for the name.")
     return notes
+
+
+async def _candidates(graph: Graph, names: Sequence[str]) -> Collection[str]:
+    """The files that may hold one of the names."""
+    if (known := _files_with(graph, names)) is not None:
+        return known
+    return [path for path in await graph.paths() if not is_prose(path)]
+
+
+def _files_with(graph: Graph, names: Sequence[str]) -> set[str] | None:
+    found = list(map(graph.files_with, names))
+    return None if None in found else set[str]().union(*filter(None, found))
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path))
 
 
 async def _unparsed_code(graph: Graph) -> list[str]:
     partly_read = {each.path for each in graph.snapshot.unread}
     code = (path for path in await graph.paths() if path in partly_read or _OTHER_CODE.search(path))
-    return [path for path in code if not _PROSE.search(path)]
+    return [path for path in code if not is_prose(path)]
 
 
-def _pattern(symbols: Sequence[Symbol]) -> re.Pattern[str] | None:
-    names = sorted(filter(_NAME.fullmatch, set(map(_name_of, symbols))))
-    return re.compile(rf"(?:{'|'.join(map(re.escape, names))})(?![\w$])") if names else None
+def _names(symbols: Sequence[Symbol]) -> list[str]:
+    return sorted(filter(_NAME.fullmatch, set(map(_name_of, symbols))))
 
 
-def _holds(text: str, pattern: re.Pattern[str]) -> bool:
-    # A pattern that begins with a look-behind is searched for many times more slowly.
-    starts = (found.start() for found in pattern.finditer(text))
-    return any(not re.match(r"[\w$]", text[max(at - 1, 0) : at]) for at in starts)
+def _without(symbols: Sequence[Symbol], path: str, text: str) -> str:
+    lines = text.split("\n")
+    for own in (symbol for symbol in symbols if symbol.path == path):
+        lines[own.start_line - 1 : own.end_line] = [""] * (own.end_line - own.start_line + 1)
+    return "\n".join(lines)
+
+
+def _holds(text: str, names: Sequence[str]) -> bool:
+    """Compiling a pattern for each name would take longer than this search."""
+    for name in names:
+        start = 0
+        while (at := text.find(name, start)) >= 0:
+            if not ((at and _WORD.match(text, at - 1)) or _WORD.match(text, at + len(name))):
+                return True
+            start = word.end() if (word := _WORD.match(text, at)) else at + 1
+    return False
 
 
 def left_out(graph: Graph) -> Iterator[str]:

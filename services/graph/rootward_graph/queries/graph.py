@@ -1,6 +1,6 @@
 """One snapshot, as the queries read it: every list in a fixed order, whatever the store."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rootward.credential_files import is_credential_file
@@ -9,7 +9,8 @@ from rootward.v1.common_pb2 import EDGE_KIND_CONTAINS, Scope, Snapshot, Symbol
 from rootward.v1.graph_pb2 import DIRECTION_OUT, Direction
 from rootward_graph.queries.kinds import CALLABLES
 from rootward_graph.queries.limits import MAX_SYMBOLS
-from rootward_graph.stores import Follow, GraphStore, Link, SymbolFilter
+from rootward_graph.queries.nodes import Node
+from rootward_graph.stores import Follow, GraphReader, Link, SymbolFilter
 from rootward_graph.stores.texts import Texts
 
 _FILES_AT_ONCE = 400
@@ -29,7 +30,7 @@ class Graph:
     """A snapshot of an earlier release may have credential files, which are never served."""
 
     snapshot: Snapshot
-    store: GraphStore
+    store: GraphReader
     texts: Texts
 
     @property
@@ -45,12 +46,27 @@ class Graph:
         wanted = SymbolFilter(ids=list(ids))
         return {s.id: s for s in await self.store.symbols(self.scope, wanted)} if wanted.ids else {}
 
+    async def nodes(self, ids: Sequence[str]) -> dict[str, Node]:
+        return {name: Node.of(symbol) for name, symbol in (await self.by_id(ids)).items()}
+
+    async def nodes_in(self, paths: Sequence[str]) -> list[Node]:
+        return list(map(Node.of, await self.symbols(SymbolFilter(paths=paths)))) if paths else []
+
+    def files_with(self, name: str) -> Collection[str] | None:
+        """Those, apart from prose, that hold each word of a name. `None` if it is not known."""
+        return None
+
     async def links(
+        self, follow: Follow, *, sources: Sequence[str] = (), targets: Sequence[str] = ()
+    ) -> list[Link]:
+        return sorted(await self.unsorted_links(follow, sources=sources, targets=targets))
+
+    async def unsorted_links(
         self, follow: Follow, *, sources: Sequence[str] = (), targets: Sequence[str] = ()
     ) -> list[Link]:
         if not sources and not targets:
             return []
-        return sorted(await self.store.links(self.scope, follow, sources=sources, targets=targets))
+        return await self.store.links(self.scope, follow, sources=sources, targets=targets)
 
     async def members(self, symbols: Iterable[Symbol]) -> list[str]:
         """The ids of all that lies in those of the symbols that are classes, files or packages."""

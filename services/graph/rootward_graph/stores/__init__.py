@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from msgspec import Struct
+
 from rootward.v1.common_pb2 import Scope, Snapshot, Symbol
 from rootward.v1.graph_pb2 import Direction
 
@@ -11,7 +13,7 @@ OPEN = 2**31 - 1
 """The `until` of whatever no later snapshot has replaced."""
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, order=True, gc=False):
     """An edge, in a form that is cheap to make and that sorts."""
 
     source: str
@@ -80,7 +82,39 @@ class Follow:
     guesses: bool = False
 
 
-class GraphStore(Protocol):
+class GraphReader(Protocol):
+    """All that queries read of a snapshot."""
+
+    async def units(self, scope: Scope, paths: Sequence[str] = ()) -> list[StoredUnit]: ...
+
+    async def names(self, scope: Scope) -> list[str]:
+        """Every bare name, once."""
+
+    async def symbols(self, scope: Scope, wanted: SymbolFilter) -> list[Symbol]: ...
+
+    async def links(
+        self,
+        scope: Scope,
+        follow: Follow,
+        *,
+        sources: Sequence[str] = (),
+        targets: Sequence[str] = (),
+        paths: Sequence[str] = (),
+    ) -> list[Link]:
+        """The edges from `sources` and to `targets`, or else from the symbols of `paths`."""
+
+    async def step(
+        self,
+        scope: Scope,
+        frontier: Sequence[str],
+        direction: Direction.ValueType,
+        follow: Follow,
+        limit: int,
+    ) -> list[str]:
+        """The first symbols one edge from the frontier: source before tests, then by id."""
+
+
+class GraphStore(GraphReader, Protocol):
     """A scope given to a store has its branch and number filled in, wherever they matter.
 
     The service lets one writer at a time change a repository. Results come in no order, unless
@@ -116,31 +150,3 @@ class GraphStore(Protocol):
         """Drop a repository."""
 
     async def delete_branch(self, scope: Scope) -> None: ...
-
-    async def units(self, scope: Scope, paths: Sequence[str] = ()) -> list[StoredUnit]: ...
-
-    async def names(self, scope: Scope) -> list[str]:
-        """Every bare name, once."""
-
-    async def symbols(self, scope: Scope, wanted: SymbolFilter) -> list[Symbol]: ...
-
-    async def links(
-        self,
-        scope: Scope,
-        follow: Follow,
-        *,
-        sources: Sequence[str] = (),
-        targets: Sequence[str] = (),
-        paths: Sequence[str] = (),
-    ) -> list[Link]:
-        """The edges from `sources` and to `targets`, or else from the symbols of `paths`."""
-
-    async def step(
-        self,
-        scope: Scope,
-        frontier: Sequence[str],
-        direction: Direction.ValueType,
-        follow: Follow,
-        limit: int,
-    ) -> list[str]:
-        """The first symbols one edge from the frontier: source before tests, then by id."""

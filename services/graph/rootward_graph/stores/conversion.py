@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import astuple
+
 from rootward.v1.common_pb2 import (
     CONFIDENCE_EXACT,
     EDGE_KIND_CONTAINS,
@@ -38,7 +40,7 @@ def part_of(unit: Unit) -> UnitPart:
 
 
 def edge_of(link: Link) -> Edge:
-    fields: tuple[Any, ...] = link
+    fields: tuple[Any, ...] = astuple(link)
     source, line, kind, target, confidence, flows = fields
     edge = Edge(kind=kind, source=source, target=target, line=line, confidence=confidence)
     if flows:

@@ -6,6 +6,7 @@ of its unit, so replacing a file closes one row.
 
 import json
 from collections.abc import Collection, Sequence
+from itertools import starmap
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
@@ -129,7 +130,7 @@ class SqliteStore:
         rows = await self._rows(
             scope, query, sources=sources, targets=targets, paths=paths, kinds=follow.kinds
         )
-        return list(map(Link._make, rows))
+        return list(starmap(Link, rows))
 
     async def step(
         self,
