@@ -5,10 +5,16 @@ import os
 import time
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
+from copy import deepcopy
 from itertools import pairwise
+
+from msgspec import msgpack
+from xxhash import xxh3_128_hexdigest
 
 from rootward.bus import Bus, key
 from rootward.errors import Code, Reason, RootwardError, did_you_mean, invalid, not_found
+from rootward.lru import LruCache
+from rootward.snapshots import code_of
 from rootward.v1.common_pb2 import Scope, Snapshot, Unit
 from rootward_graph.stores import OPEN, Branch, GraphStore
 from rootward_graph.stores.conversion import part_of
@@ -25,10 +31,13 @@ class History:
         self._texts = texts
         self._bus = bus
         self._keep_seconds = keep_seconds
+        self._digests = LruCache[tuple[str, str, str, int, str], str](256)
 
     async def find(self, scope: Scope) -> Snapshot:
         scope = await self._with_line(scope)
-        if scope.snapshot < OPEN and (snapshot := await self._store.snapshot(scope)):
+        code = scope.code if scope.snapshot else ""
+        snapshot = await self._store.snapshot(scope) if scope.snapshot < OPEN else None
+        if snapshot and (not code or await self._holds(snapshot, code)):
             return snapshot
         branches = [branch.name for branch in await self._store.branches(scope) if branch.head]
         if not branches:
@@ -43,8 +52,36 @@ class History:
         # The first one may have been published since the look-up above.
         if not scope.snapshot and (snapshot := await self._store.snapshot(scope)):
             return snapshot
+        if code:
+            return await self._with_code(scope, scope.line or branches[0])
         message = f"`{scope.repository}` has no snapshot {scope.snapshot}; ask for the newest."
         raise not_found(message, Reason.NO_SNAPSHOT)
+
+    async def _with_code(self, scope: Scope, line: str) -> Snapshot:
+        branch = Scope(tenant=scope.tenant, repository=scope.repository, line=line)
+        for snapshot in sorted(await self._store.snapshots(branch), key=lambda s: s.scope.snapshot):
+            if await self._holds(snapshot, scope.code):
+                return snapshot
+        message = (
+            f"The index of `{scope.repository}` no longer has the code of snapshot "
+            f"{scope.snapshot}; ask for the newest, or start a new run."
+        )
+        raise not_found(message, Reason.NO_SNAPSHOT)
+
+    async def _holds(self, snapshot: Snapshot, code: str) -> bool:
+        return code == code_of(snapshot) or code == await self._lasting_code(snapshot)
+
+    async def _lasting_code(self, snapshot: Snapshot) -> str:
+        """The `Scope.code` that a rebuild of the same files has too."""
+        if snapshot.commit:
+            return code_of(snapshot)
+        scope = snapshot.scope
+        name = scope.tenant, scope.repository, scope.line, scope.snapshot, code_of(snapshot)
+        if not (digest := self._digests.get(name)):
+            units = await self._store.units(scope)
+            files = sorted((unit.path, unit.content_hash) for unit in units if unit.content_hash)
+            digest = self._digests.put(name, xxh3_128_hexdigest(msgpack.encode(files)))
+        return digest
 
     async def set_default(self, scope: Scope) -> None:
         await self._bus.records.put(_default_line(scope), scope.line.encode())
@@ -106,7 +143,9 @@ class History:
             snapshot = await self.find(scope)
             pin = f"{snapshot.scope.snapshot} {time.time() + PIN_SECONDS:.0f}"
             await self._bus.records.put(_pins(snapshot.scope, holder), pin.encode())
-        return snapshot
+            pinned = deepcopy(snapshot)
+            pinned.scope.code = await self._lasting_code(snapshot)
+        return pinned
 
     async def unpin(self, scope: Scope, holder: str) -> None:
         branch = Scope(tenant=scope.tenant, repository=scope.repository, line=scope.line)

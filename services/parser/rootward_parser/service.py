@@ -15,7 +15,7 @@ from rootward.rpc.batches import batches
 from rootward.services import Runtime
 from rootward.v1 import parser_pb2 as pb
 from rootward.v1.across_pb2 import FindRemoteCallersRequest, FindRemoteCallersResponse
-from rootward.v1.common_pb2 import Scope, Skipped, Snapshot
+from rootward.v1.common_pb2 import Scope, Skipped
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.history_pb2 import HistoryPiece
 from rootward_parser.bridge import BlockingBlobs, Bridge, StreamingBridge
@@ -89,9 +89,6 @@ class Parser:
         if snapshot.root:
             message = f"This snapshot is of the folder {snapshot.root}; read its files there."
             raise not_ready(message)
-        if request.HasField("expected") and not _is_same_code(snapshot, request.expected):
-            message = "The index was rebuilt, and no longer has the code that the run began on"
-            raise not_found(f"{message}; start a new run.", Reason.NO_SNAPSHOT)
         bridge = StreamingBridge[bytes](ahead=4)
 
         def write() -> None:
@@ -208,9 +205,3 @@ class Parser:
 
     def _lock(self, scope: Scope, work: str = "indexing") -> AbstractAsyncContextManager[None]:
         return self._runtime.bus.locks.hold(key(scope.tenant, work, scope.repository))
-
-
-def _is_same_code(one: Snapshot, other: Snapshot) -> bool:
-    if one.commit or other.commit:
-        return (one.commit, one.uncommitted) == (other.commit, other.uncommitted)
-    return one.created == other.created

@@ -175,7 +175,8 @@ class Vector:
         )
 
     async def _resolved(self, scope: Scope) -> Scope:
-        return scope if scope.line and scope.snapshot else (await self._snapshot(scope)).scope
+        is_resolved = scope.line and scope.snapshot and not scope.code
+        return scope if is_resolved else (await self._snapshot(scope)).scope
 
     async def _snapshot(self, scope: Scope) -> Snapshot:
         return (await self._services.graph.get_snapshot(GetSnapshotRequest(scope=scope))).snapshot

@@ -203,6 +203,7 @@ class Scope(_message.Message):
     LINE_FIELD_NUMBER: _builtins.int
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     ACTOR_FIELD_NUMBER: _builtins.int
+    CODE_FIELD_NUMBER: _builtins.int
     tenant: _builtins.str
     """Whose data. The gateway sets it from the caller's key, whatever the caller sent."""
     repository: _builtins.str
@@ -211,6 +212,11 @@ class Scope(_message.Message):
     """A branch or working tree. Empty means the repository's default line, the first one indexed."""
     snapshot: _builtins.int
     """A snapshot's number on that line, from 1. Zero means the line's head."""
+    code: _builtins.str
+    """With `snapshot`, the code that it must hold, since a rebuilt index uses numbers again. Another
+    snapshot of the same code may answer, and none of other code does. It is a commit's full id, or
+    what a run's scope holds.
+    """
     @_builtins.property
     def actor(self) -> Global___Actor:
         """Whom the call is made for. The gateway sets it, whatever the caller sent. Without one, the call
@@ -225,10 +231,11 @@ class Scope(_message.Message):
         line: _builtins.str = ...,
         snapshot: _builtins.int = ...,
         actor: Global___Actor | None = ...,
+        code: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "line", b"line", "repository", b"repository", "snapshot", b"snapshot", "tenant", b"tenant"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "code", b"code", "line", b"line", "repository", b"repository", "snapshot", b"snapshot", "tenant", b"tenant"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

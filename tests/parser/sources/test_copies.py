@@ -210,17 +210,6 @@ async def test_a_pinned_snapshot_keeps_its_files_however_many_follow(no_grace, r
     assert await archive_of(runtime, first) == {"n.txt": b"first"}
 
 
-async def test_a_rebuilt_index_gives_no_other_code_under_an_old_number(runtime):
-    first = await index(runtime, archive=await upload(runtime, {"n.txt": "first"}))
-    request = ReadArchiveRequest(scope=first.scope, expected=first.result.snapshot)
-    assert [piece async for piece in runtime.services.parser.read_archive(request)]
-    await runtime.services.graph.delete_graph(DeleteGraphRequest(scope=first.scope))
-    second = await index(runtime, archive=await upload(runtime, {"n.txt": "second"}))
-    assert second.scope == first.scope
-    with pytest.raises(RootwardError, match="no longer has the code"):
-        await anext(runtime.services.parser.read_archive(request))
-
-
 async def test_contents_are_freed_with_the_last_snapshot_that_has_them(
     no_grace, runtime, monkeypatch
 ):

@@ -81,7 +81,7 @@ async def _copy(context: WorkerContext, snapshot: Snapshot, location: Path) -> W
         return await Workspace.from_folder(
             location, Path(snapshot.root), include, origin, context.settings.home
         )
-    request = ReadArchiveRequest(scope=snapshot.scope, expected=snapshot)
+    request = ReadArchiveRequest(scope=snapshot.scope)
     with tempfile.NamedTemporaryFile(suffix=".tar.gz") as archive:
         async for piece in context.services.parser.read_archive(request):
             archive.write(piece.data)

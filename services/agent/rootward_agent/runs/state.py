@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from rootward.errors import Code, RootwardError, newer_format, not_found
+from rootward.snapshots import code_of
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.history_pb2 import Introduction
 from rootward.v1.inference_pb2 import Reply, ToolCall
@@ -207,6 +208,7 @@ class RunState:
         self.earlier_patches.append(result.patch)
         self.started = deepcopy(self.started)
         self.started.snapshot.CopyFrom(revised.snapshot)
+        self._name_code()
         self.started.strict_time |= bool(revised.budget.seconds)
         allowed = deepcopy(self.first_budget)
         allowed.MergeFrom(revised.budget)
@@ -233,10 +235,18 @@ class RunState:
         if started.format > FORMAT:
             raise newer_format(f"The run {self.name.id}")
         self.started = started
+        self._name_code()
         self.created = self.updated
         self.budget.CopyFrom(started.budget)
         self.first_budget, self.first_attempts = started.budget, started.attempts
         self.preflight = started.preflight if started.HasField("preflight") else None
+
+    def _name_code(self) -> None:
+        """Older logs name their snapshot by its number alone."""
+        snapshot = self.started.snapshot
+        if snapshot.HasField("created") and not snapshot.scope.code:
+            self.started = deepcopy(self.started)
+            self.started.snapshot.scope.code = code_of(snapshot)
 
     def _take_reply(self, replied: pb.ModelReplied) -> None:
         self.turn += 1
