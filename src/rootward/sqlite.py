@@ -249,6 +249,21 @@ def _with_step_limit(query: Callable[[sqlite3.Connection], T], connection: sqlit
         connection.set_progress_handler(None, 0)
 
 
+def insert_rows(db: sqlite3.Connection, table: str, columns: Sequence[Sequence[object]]) -> None:
+    """Add the rows whose keys are not there yet. Many to a statement take half the time."""
+    width, count = len(columns), len(columns[0])
+    values: list[object] = [None] * (width * count)
+    for number, column in enumerate(columns):
+        values[number::width] = column
+    row, done = f"({', '.join('?' * width)})", 0
+    # Few sizes, because a long statement is slow to prepare.
+    for rows in 256, 16, 1:
+        statement = f"INSERT OR IGNORE INTO {table} VALUES {', '.join([row] * rows)}"
+        while count - done >= rows:
+            db.execute(statement, values[done * width : (done + rows) * width])
+            done += rows
+
+
 def unwritable(path: Path, error: OSError) -> RootwardError:
     if is_disk_full(error):
         return disk_full(path)

@@ -7,6 +7,7 @@ import pytest
 from rootward.v1.common_pb2 import Meaning, Scope, SymbolKind
 from rootward.v1.vector_pb2 import EmbeddedMeaning
 from rootward_vector.stores import EVERYTHING, Corpus, Described, Document, Filter
+from rootward_vector.text.terms import VERBATIM
 
 FUNCTION, CLASS = SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_CLASS
 DEFINITIONS = Corpus.DEFINITIONS
@@ -17,7 +18,9 @@ def at(snapshot, tenant="acme", repository="shop", line="main"):
 
 
 def document(symbol_id, body, name="", kind=FUNCTION, language="python", corpus=DEFINITIONS):
-    return Document(symbol_id, symbol_id.split("::")[0], kind, language, corpus, name, "", "", body)
+    """`body` and `name` are its terms."""
+    texts = [b" ".join(VERBATIM + w.encode() for w in t.split()) for t in (name, "", "", body)]
+    return Document(symbol_id, symbol_id.split("::")[0], kind, language, corpus, *texts)
 
 
 def vector(*values):

@@ -1,7 +1,9 @@
+import sqlite3
 from contextlib import closing
 
 import pytest
 
+from rootward.errors import RootwardError
 from rootward.v1.common_pb2 import Scope
 from rootward_vector.stores import Corpus
 from rootward_vector.stores.sqlite import tables
@@ -64,3 +66,27 @@ async def test_deleting_a_repository_leaves_the_others_loaded(store, monkeypatch
     await store.delete(Scope(tenant=at(1).tenant, repository="another"))
 
     assert list(await found(store, at(1), "red")) == ["a.py::a"]
+
+
+async def test_merged_segments_score_as_a_rebuild_does(store, tmp_path):
+    documents = [document(f"{n}.py::f", f"red {'green ' * n}own{n} ") for n in range(1, 41)]
+    for number, each in enumerate(documents, 1):
+        await publish(store, at(number), [each], empty=False)
+    (file,) = tmp_path.rglob("*.db")
+    await publish(store, at(1, line="rebuilt"), documents)
+
+    for words in "red green", "own1 own17 own40":
+        rebuilt = await found(store, at(1, line="rebuilt"), words, limit=50)
+        assert len(rebuilt) >= 3 and await found(store, at(40), words, limit=50) == rebuilt
+    with closing(sqlite3.connect(file)) as db:
+        assert db.execute("SELECT count(*) FROM segments").fetchone()[0] < 8
+
+
+async def test_damaged_postings_are_noticed(store, tmp_path):
+    await publish(store, at(1), [document("a.py::a", "red ")])
+    with closing(sqlite3.connect(next(tmp_path.rglob("*.db")))) as db, db:
+        db.execute("UPDATE blocks SET data = substr(data, 1, length(data) - 1)")
+
+    with pytest.raises(RootwardError, match="damaged"):
+        await found(store, at(1), "red")
+    assert not await store.holds(at(1))

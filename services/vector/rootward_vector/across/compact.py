@@ -20,7 +20,7 @@ from rootward_vector.scoring.snapshot import path_of
 from rootward_vector.search.ranking import FIELD_WEIGHTS
 from rootward_vector.stores import Corpus
 from rootward_vector.text.documents import FILE, documents_of, is_peripheral
-from rootward_vector.text.terms import folded, terms
+from rootward_vector.text.terms import folded, terms, tokenized
 
 FORMAT = 1
 """Raise it when the arrays change, or the terms that a text gives."""
@@ -92,9 +92,11 @@ class Words:
         for unit in units:
             digests[unit.path] = unit.digest
             for symbol, document in zip(unit.symbols, documents_of(unit), strict=True):
-                counts = Counter(document.body.split())
+                counts = Counter(tokenized(document.body).split())
                 for field in "name", "place", "summary":
-                    counts.update(getattr(document, field).split() * FIELD_WEIGHTS[field])
+                    counts.update(
+                        tokenized(getattr(document, field)).split() * FIELD_WEIGHTS[field]
+                    )
                 aside = bool(symbol.language) and is_peripheral(symbol)
                 rows.append((symbol.kind, CORPORA.index(document.corpus), aside, counts.total()))
                 if symbol.kind == FILE or document.corpus is not Corpus.TEXTS:

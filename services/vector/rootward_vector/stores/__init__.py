@@ -1,54 +1,24 @@
 """What a search store must do: hold terms and vectors, and return candidates for us to rank.
 
-Every scope given to a store has its branch and snapshot filled in. Text arrives as terms, each in
-lower case and followed by a space, and is matched as it is.
+Every scope given to a store has its branch and snapshot filled in. A document is found by the terms
+that `tokenized` gives for its fields. Queries and descriptions arrive as terms, each in lower case.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.vector_pb2 import EmbeddedMeaning
-
-Field = Literal["name", "place", "summary", "body"]
-FIELDS: tuple[Field, ...] = ("name", "place", "summary", "body")
-
+from rootward_vector.text.documents import FIELDS as FIELDS
+from rootward_vector.text.documents import Corpus as Corpus
+from rootward_vector.text.documents import Document as Document
+from rootward_vector.text.documents import Field as Field
 
 KEPT_SNAPSHOTS = 200
 """How many snapshots back a run may still be reading."""
 OPEN = 1 << 40
 """The `until` of a document that no later snapshot has replaced."""
-
-
-class Corpus(StrEnum):
-    """A set of documents with its own term statistics. A symbol is in exactly one."""
-
-    DEFINITIONS = "definitions"
-    """Whatever source files define."""
-    FILES = "files"
-    """Source files, whole."""
-    TESTS = "tests"
-    """Files of tests, and whatever they define."""
-    TEXTS = "texts"
-    """Files in no parsed language, packages and dependencies."""
-
-
-class Document(NamedTuple):
-    """A symbol as it is searched."""
-
-    id: str
-    path: str
-    kind: int
-    language: str
-    corpus: Corpus
-    name: str
-    place: str
-    """The terms of its path and of the definitions around it."""
-    summary: str
-    """The terms of its docstring."""
-    body: str
 
 
 class Described(NamedTuple):

@@ -3,11 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from enum import StrEnum
+from typing import Literal, NamedTuple
 
 from rootward.v1.common_pb2 import Symbol, SymbolKind, Unit
-from rootward_vector.stores import Corpus, Document
-from rootward_vector.text.terms import tokenized
+from rootward_vector.text.terms import searchable_name
+
+Field = Literal["name", "place", "summary", "body"]
+FIELDS: tuple[Field, ...] = ("name", "place", "summary", "body")
 
 FUNCTIONS = (SymbolKind.SYMBOL_KIND_FUNCTION, SymbolKind.SYMBOL_KIND_METHOD)
 TYPES = (SymbolKind.SYMBOL_KIND_CLASS, SymbolKind.SYMBOL_KIND_INTERFACE)
@@ -27,6 +30,39 @@ _PERIPHERAL = (
 )
 
 
+class Corpus(StrEnum):
+    """A set of documents with its own term statistics. A symbol is in exactly one."""
+
+    DEFINITIONS = "definitions"
+    """Whatever source files define."""
+    FILES = "files"
+    """Source files, whole."""
+    TESTS = "tests"
+    """Files of tests, and whatever they define."""
+    TEXTS = "texts"
+    """Files in no parsed language, packages and dependencies."""
+
+
+class Document(NamedTuple):
+    """A symbol as it is searched."""
+
+    id: str
+    path: str
+    kind: int
+    language: str
+    corpus: Corpus
+    name: bytes
+    place: bytes
+    """Its path, and the names of the definitions around it."""
+    summary: bytes
+    """Its docstring."""
+    body: bytes
+
+
+# Looking up an enumeration's member is slow.
+_TESTS, _DEFINITIONS = Corpus.TESTS, Corpus.DEFINITIONS
+
+
 def is_peripheral(symbol: Symbol) -> bool:
     """Whether it lies in examples, tooling, or code that the project did not write."""
     return bool(re.search(_PERIPHERAL, symbol.path)) or "generated" in symbol.attributes
@@ -34,59 +70,44 @@ def is_peripheral(symbol: Symbol) -> bool:
 
 def documents_of(unit: Unit) -> Iterator[Document]:
     """One document for each symbol. A definition's words are its own, without its members'."""
-    data = unit.text.encode()
-    lines = data.split(b"\n")
-    stem = unit.path.rpartition(".")[0] or unit.path
-    place = cache(lambda parent: tokenized(f"{stem} {parent.partition('::')[2][-_LONG_LINE:]}"))
+    path, data, symbols = unit.path, unit.text.encode(), list(unit.symbols)
+    lines = data.split(b"\n") if any(s.language or s.kind != FILE for s in symbols) else []
+    stem = path.rpartition(".")[0] or path
+    places: dict[str, bytes] = {}
     members: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for symbol in unit.symbols:
-        if symbol.kind in _CONTAINERS:
-            members[symbol.parent].append((symbol.start_line, symbol.end_line))
+    outlines = [(s.kind, s.parent, s.start_line, s.end_line) for s in symbols]
+    for kind, parent, start, end in outlines:
+        if parent not in places:
+            places[parent] = f"{stem} {parent.partition('::')[2][-_LONG_LINE:]}".encode()
+        if kind in _CONTAINERS:
+            members[parent].append((start, end))
 
-    for symbol in unit.symbols:
-        kind, corpus, name = symbol.kind, _corpus_of(symbol), symbol.name
+    for symbol, (kind, parent, start, end) in zip(symbols, outlines, strict=True):
+        symbol_id, language, name = symbol.id, symbol.language, symbol.name
         if kind == FILE:
-            name = stem.rpartition("/")[2]
-            if corpus is Corpus.TESTS and symbol.language:
-                body = _own_text(symbol, lines, members[symbol.id], _FILE_BYTES)
-            else:
-                body = data[: _GENERATED_BYTES if unit.path.endswith(_GENERATED) else _FILE_BYTES]
+            name, limit = stem.rpartition("/")[2], _FILE_BYTES
+            corpus = _TESTS if symbol.is_test else Corpus.FILES if language else Corpus.TEXTS
         else:
             limit = _DEFINITION_BYTES if kind in _CONTAINERS else _OTHER_BYTES
-            body = _own_text(symbol, lines, members[symbol.id], limit) or symbol.signature.encode()
-        yield Document(
-            symbol.id,
-            unit.path,
-            kind,
-            symbol.language,
-            corpus,
-            # A name made of stop words, such as `where`, can still be looked up.
-            tokenized(name) or (f"{name.lower()} " if name.isalnum() else ""),
-            place(symbol.parent),
-            tokenized(symbol.docstring),
-            tokenized(body),
-        )
-
-
-def _corpus_of(symbol: Symbol) -> Corpus:
-    if symbol.is_test:
-        return Corpus.TESTS
-    if symbol.kind == FILE:
-        return Corpus.FILES if symbol.language else Corpus.TEXTS
-    return Corpus.DEFINITIONS if symbol.start_line else Corpus.TEXTS
+            corpus = _TESTS if symbol.is_test else _DEFINITIONS if start else Corpus.TEXTS
+        if kind == FILE and not (corpus is _TESTS and language):
+            body = data[: _GENERATED_BYTES if path.endswith(_GENERATED) else limit]
+        else:
+            body = _own_text(symbol, start, end, lines, members.get(symbol_id))[:limit]
+            body = body or (b"" if kind == FILE else symbol.signature.encode())
+        texts = searchable_name(name), places[parent], symbol.docstring.encode(), body
+        yield Document(symbol_id, path, kind, language, corpus, *texts)
 
 
 def _own_text(
-    symbol: Symbol, lines: list[bytes], members: list[tuple[int, int]], limit: int
+    symbol: Symbol, start: int, end: int, lines: list[bytes], members: list[tuple[int, int]] | None
 ) -> bytes:
-    start, end = symbol.start_line, symbol.end_line
     if not 0 < start <= len(lines):
         return b""
     if start == end and len(lines[start - 1]) > _LONG_LINE:
-        return lines[start - 1][symbol.start_column : symbol.end_column][:limit]
+        return lines[start - 1][symbol.start_column : symbol.end_column]
     own: list[bytes] = []
-    for first, last in sorted(members):
+    for first, last in sorted(members) if members else ():
         own += lines[start - 1 : min(first - 1, end)]
         start = max(start, last + 1)
-    own += lines[start - 1 : end]
-    return b"\n".join(own)[:limit]
+    return b"\n".join(own + lines[start - 1 : end])

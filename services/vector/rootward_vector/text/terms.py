@@ -6,6 +6,7 @@ whole, so that an exact mention counts for more, and then its stemmed parts.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 import Stemmer
@@ -14,8 +15,11 @@ _MAX_WORD_LENGTH = 64
 _MAX_CACHED_WORDS = 300_000
 
 # Every ASCII byte that can't be part of a name becomes a space.
-_SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
+SEPARATORS = bytes(b if b > 127 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
+VERBATIM = b"\xff"
+"""Makes the word after it a term as it stands. No UTF-8 text has this byte."""
 _ASCII_PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_SNAKE_CASE = re.compile("[a-z_]+")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _RUN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+")
 
@@ -35,7 +39,20 @@ def tokenized(text: str | bytes) -> str:
     if not text:
         return ""
     data = text.encode(errors="replace") if isinstance(text, str) else text
-    return "".join(map(_term_cache().__getitem__, data.translate(_SEPARATORS).split()))
+    return "".join(map(_term_cache().__getitem__, data.translate(SEPARATORS).split()))
+
+
+def terms_of_words(words: Iterable[bytes]) -> list[str]:
+    """As `tokenized`, for each of some words that hold none of the `SEPARATORS`."""
+    return list(map(_term_cache().__getitem__, words))
+
+
+def searchable_name(name: str) -> bytes:
+    """A text for a name, by which even one made of stop words, such as `where`, is found."""
+    data = name.encode()
+    if name.isalnum() and not _term_cache()[data]:
+        return VERBATIM + name.lower().encode()
+    return data
 
 
 def terms(text: str) -> list[str]:
@@ -44,7 +61,9 @@ def terms(text: str) -> list[str]:
 
 def parts(name: str) -> list[str]:
     """The words of a name, in lower case: `parseHTTPDate` gives `parse`, `http` and `date`."""
-    return [part.lower() for part in _ASCII_PART.findall(name)]
+    if _SNAKE_CASE.fullmatch(name):
+        return name.replace("_", " ").split()
+    return " ".join(_ASCII_PART.findall(name)).lower().split()
 
 
 def folded(name: str) -> str:
@@ -52,19 +71,34 @@ def folded(name: str) -> str:
     return name.replace("_", "").casefold()
 
 
+class _Stems(dict[str, str]):
+    """The term of each part of a name, if it has one."""
+
+    def __init__(self) -> None:
+        self._stem = Stemmer.Stemmer("english", 0).stemWord
+
+    def __missing__(self, part: str) -> str:
+        found = self[part] = "" if len(part) < 2 or part in STOP_WORDS else f"{self._stem(part)} "
+        return found
+
+
 class _TermCache(dict[bytes, str]):
     """The terms of each word seen. Code repeats its words, so nearly every look-up is a hit."""
 
     def __init__(self) -> None:
-        self._stem = Stemmer.Stemmer("english", 0).stemWord
-        self._stems: dict[str, str] = {}
+        self._stems = _Stems()
 
     def __missing__(self, word: bytes) -> str:
         if len(self) > _MAX_CACHED_WORDS:
             self.clear()
             self._stems.clear()
-        text = word.decode(errors="replace")
-        found = self[word] = self._of_name(text) if text.isascii() else self._of_script(text)
+        if word.isascii():
+            found = self._of_name(word.decode())
+        elif word.startswith(VERBATIM):
+            found = f"{word[1:].decode()} "
+        else:
+            found = self._of_script(word.decode(errors="replace"))
+        self[word] = found
         return found
 
     def _of_name(self, name: str) -> str:
@@ -72,13 +106,7 @@ class _TermCache(dict[bytes, str]):
             return ""
         pieces = parts(name)
         whole = f"{''.join(pieces)} " if len(pieces) > 1 else ""
-        return whole + "".join(map(self._of_part, pieces))
-
-    def _of_part(self, part: str) -> str:
-        if (found := self._stems.get(part)) is None:
-            useless = len(part) < 2 or part in STOP_WORDS
-            found = self._stems[part] = "" if useless else f"{self._stem(part)} "
-        return found
+        return whole + "".join(map(self._stems.__getitem__, pieces))
 
     def _of_script(self, text: str) -> str:
         found = []

@@ -3,29 +3,20 @@
 import json
 import os
 import sqlite3
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from rootward.errors import Code, RootwardError
+from rootward.sqlite import insert_rows
 from rootward.v1.vector_pb2 import EmbeddedMeaning
 from rootward_vector.stores import FIELDS, KEPT_SNAPSHOTS, OPEN, Corpus, Described, Document
+from rootward_vector.stores.sqlite import postings
+from rootward_vector.text.occurrences import occurrences
 
-VERSION = 1
+VERSION = 2
 """Raise it when the tables change, or the terms that a text gives."""
 _SWEEP_AT = 20_000
 
 
-# A first index is written in dozens of batches, and merging them as they come is wasted work.
-_CORPORA = "".join(
-    f"""
-    CREATE VIRTUAL TABLE {corpus} USING fts5(
-        {", ".join(FIELDS)}, content='', columnsize=0, tokenize='ascii');
-    INSERT INTO {corpus}({corpus}, rank)
-        VALUES ('hashsize', 16000000), ('automerge', 0), ('crisismerge', 64);
-    CREATE VIRTUAL TABLE {corpus}_terms USING fts5vocab({corpus}, instance);
-    """
-    for corpus in Corpus
-)
 SCHEMA = f"""
     CREATE TABLE snapshots (number INTEGER PRIMARY KEY, whole INTEGER NOT NULL);
     CREATE TABLE revision (token BLOB NOT NULL);
@@ -37,7 +28,7 @@ SCHEMA = f"""
         since INTEGER NOT NULL, until INTEGER NOT NULL);
     CREATE INDEX documents_by_path ON documents (path);
     CREATE INDEX documents_by_end ON documents (until) WHERE until < {OPEN};
-    {_CORPORA}
+    {postings.SCHEMA};
     CREATE TABLE meanings (
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, tags TEXT NOT NULL,
         terms TEXT NOT NULL, message BLOB NOT NULL);
@@ -105,21 +96,24 @@ def write(
             "SELECT id FROM documents WHERE path = ? AND until > ?", (path, snapshot)
         )
     }
-    (last,) = db.execute("SELECT coalesce(max(number), 0) FROM documents").fetchone()
-    numbered = list(enumerate((d for d in documents if d.id not in written), last + 1))
-    db.executemany(
-        f"INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, {OPEN})",
-        [
-            (number, *d[:5], *[text.count(" ") for text in d[5:]], snapshot)
-            for number, d in numbered
-        ],
-    )
     for corpus in Corpus:
-        db.executemany(
-            f"INSERT INTO {corpus} (rowid, {', '.join(FIELDS)}) VALUES (?, ?, ?, ?, ?)",
-            [(number, *d[5:]) for number, d in numbered if d.corpus is corpus],
-        )
+        new = [d for d in documents if d.corpus is corpus and d.id not in written]
+        for start in range(0, len(new), postings.MOST_DOCUMENTS):
+            _add(db, snapshot, corpus, new[start : start + postings.MOST_DOCUMENTS])
     _touch(db)
+
+
+def _add(
+    db: sqlite3.Connection, snapshot: int, corpus: Corpus, documents: Sequence[Document]
+) -> None:
+    (first,) = db.execute("SELECT coalesce(max(number), 0) + 1 FROM documents").fetchone()
+    numbers = range(first, first + len(documents))
+    ordered, lengths = occurrences([text for d in documents for text in d[5:]])
+    postings.add(db, corpus, numbers, ordered)
+    listing = list(zip(*documents, strict=True))[:4]
+    by_field = [lengths[field :: len(FIELDS)] for field in range(len(FIELDS))]
+    same = [[value] * len(documents) for value in (corpus.value, snapshot, OPEN)]
+    insert_rows(db, "documents", [numbers, *listing, same[0], *by_field, *same[1:]])
 
 
 def write_meanings(db: sqlite3.Connection, batch: Sequence[Described]) -> None:
@@ -155,18 +149,7 @@ def _sweep(db: sqlite3.Connection, horizon: int) -> None:
     ended = f"FROM documents WHERE until <= {horizon} AND until < {OPEN}"
     if db.execute(f"SELECT count(*) {ended}").fetchone()[0] < _SWEEP_AT:
         return
-    for corpus in Corpus:
-        # FTS5 keeps no text here, and must be told a document's terms to forget them.
-        held: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for number, field, term in db.execute(
-            f"SELECT doc, col, term FROM {corpus}_terms WHERE doc IN (SELECT number {ended})"
-        ):
-            held[number][field].append(term)
-        db.executemany(
-            f"""INSERT INTO {corpus} ({corpus}, rowid, {", ".join(FIELDS)})
-                VALUES ('delete', ?, ?, ?, ?, ?)""",
-            [(number, *[" ".join(held[number][f]) for f in FIELDS]) for number in sorted(held)],
-        )
+    postings.forget(db, [number for (number,) in db.execute(f"SELECT number {ended}")])
     db.execute(f"DELETE {ended}")
     db.execute("DELETE FROM snapshots WHERE number < ?", (horizon,))
     orphans = db.execute("SELECT id FROM meanings WHERE id NOT IN (SELECT id FROM documents)")

@@ -1,26 +1,39 @@
-"""One corpus of one snapshot, held in arrays and filled from the file as queries need it.
-
-FTS5's own `bm25()` counts rows of other snapshots and is slow on queries of hundreds of terms, so
-it only supplies the postings.
-"""
+"""One corpus of one snapshot, held in arrays and filled from the file as queries need it."""
 
 import fnmatch
 import re
 import sqlite3
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rootward_vector.stores import EVERYTHING, FIELDS, Corpus, Field, Filter, Scores
+from rootward_vector.stores.sqlite import postings
+from rootward_vector.text.occurrences import MOST_TEXTS
 
 _K1, _B = 1.2, 0.75
-_FIELD_NUMBER = " ".join(f"WHEN '{field}' THEN {n}" for n, field in enumerate(FIELDS))
 
 Floats = NDArray[np.float32]
 Positions = NDArray[np.intp]
+
+
+_Slots = Callable[[sqlite3.Connection, str], Positions]
+"""The slot of each occurrence of a term; see `postings`."""
+
+
+def _slots_in_corpus(corpus: Corpus, db: sqlite3.Connection, term: str) -> Positions:
+    found = postings.read(db, corpus, term)
+    slots = [(np.frombuffer(block, np.int64) & (MOST_TEXTS - 1)) + first for first, block in found]
+    return np.concatenate(slots) if slots else np.zeros(0, np.intp)
+
+
+def _slots_in_descriptions(db: sqlite3.Connection, term: str) -> Positions:
+    query = "SELECT group_concat(doc) FROM descriptions_terms WHERE term = ?"
+    (listed,) = db.execute(query, (term,)).fetchone()
+    return np.fromstring(listed or "", np.intp, sep=",") * len(FIELDS) + FIELDS.index("body")
 
 
 class _Postings(NamedTuple):
@@ -30,11 +43,11 @@ class _Postings(NamedTuple):
 
 
 class _Terms:
-    """BM25F over one FTS5 table, whose rows `numbers` stand at the view's `positions`."""
+    """BM25F over the documents or meanings whose `numbers` stand at the view's `positions`."""
 
-    def __init__(self, table: str, numbers: Positions, positions: Positions, lengths: Floats):
+    def __init__(self, slots: _Slots, numbers: Positions, positions: Positions, lengths: Floats):
         order = np.argsort(numbers)
-        self._table = table
+        self._slots = slots
         self._numbers = numbers[order]
         self._positions = positions[order]
         self._lengths = lengths
@@ -58,19 +71,14 @@ class _Terms:
         return scores
 
     def _read(self, db: sqlite3.Connection, term: str) -> _Postings:
-        (listed,) = db.execute(
-            f"""SELECT group_concat(doc * {len(FIELDS)} + CASE col {_FIELD_NUMBER} END)
-                FROM {self._table}_terms WHERE term = ?""",
-            (term,),
-        ).fetchone()
-        numbers, fields = np.divmod(np.fromstring(listed or "", np.intp, sep=","), len(FIELDS))
+        numbers, fields = np.divmod(self._slots(db, term), len(FIELDS))
         at = np.searchsorted(self._numbers, numbers).clip(max=len(self._numbers) - 1)
         live = self._numbers[at] == numbers
         rows, row_of = np.unique(at[live], return_inverse=True)
         counts = np.bincount(row_of * len(FIELDS) + fields[live], minlength=len(rows) * len(FIELDS))
         found = _Postings(self._positions[rows], counts.reshape(-1, len(FIELDS)).astype(np.float32))
         # Only the repository's own terms are kept, so queries can't grow this without bound.
-        if listed:
+        if len(numbers):
             self._postings[term] = found
         return found
 
@@ -93,7 +101,8 @@ class CorpusView:
         self._paths, self._languages = _Labels(columns[1]), _Labels(columns[2])
         self._kinds = np.array(columns[3], np.intp)
         lengths = np.array(columns[5:], np.float32).T
-        self._terms = _Terms(corpus, np.array(columns[4], np.intp), np.arange(len(rows)), lengths)
+        slots = partial(_slots_in_corpus, corpus)
+        self._terms = _Terms(slots, np.array(columns[4], np.intp), np.arange(len(rows)), lengths)
         self._meanings: _Meanings | None = None
         self._vectors: dict[str, tuple[Positions, Floats]] = {}
 
@@ -156,7 +165,9 @@ class CorpusView:
                     worded[number] = position
                     lengths[position, FIELDS.index("body")] = terms.count(" ")
             rows = np.fromiter(worded, np.intp), np.fromiter(worded.values(), np.intp)
-            self._meanings = _Meanings(position_of, tagged, _Terms("descriptions", *rows, lengths))
+            self._meanings = _Meanings(
+                position_of, tagged, _Terms(_slots_in_descriptions, *rows, lengths)
+            )
         return self._meanings
 
     def _best(self, db: sqlite3.Connection, scores: Floats, only: Filter, limit: int) -> Scores:

@@ -18,6 +18,7 @@ from weaviate.collections.classes.filters import FilterReturn as Condition
 
 from rootward.v1.common_pb2 import Scope
 from rootward_vector.stores import FIELDS, OPEN, Corpus, Document, Field, Filter
+from rootward_vector.text.terms import tokenized
 
 VERSION = 1
 """Part of each collection's name. Raise it when the layout changes, or the terms of a text."""
@@ -88,9 +89,9 @@ def row_of(document: Document, snapshot: int) -> Row:
         # Orders rows for paging. Weaviate's integers pass through floats, so it has 52 bits.
         "rank": int.from_bytes(digest[:8]) >> 12,
     }
-    values.update((field, getattr(document, field)) for field in FIELDS)
+    values.update((field, tokenized(getattr(document, field))) for field in FIELDS)
     for name, weights in _COMBINED_FIELDS.items():
-        values[name] = "".join(getattr(document, field) * n for field, n in weights.items())
+        values[name] = "".join(values[field] * n for field, n in weights.items())
     return Row(uuid.UUID(bytes=digest), values, {})
 
 

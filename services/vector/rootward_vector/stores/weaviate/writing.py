@@ -1,5 +1,6 @@
 """Every change made to one branch. The caller holds the branch's lock."""
 
+import asyncio
 import base64
 import struct
 from collections.abc import Collection, Sequence
@@ -86,7 +87,8 @@ class BranchWriter:
             await self._end(shard, live, number)
         earlier = await self._meanings_of(documents) if self._state.enriched else {}
         for corpus in Corpus:
-            rows = [layout.row_of(each, number) for each in documents if each.corpus is corpus]
+            own = [each for each in documents if each.corpus is corpus]
+            rows = await asyncio.to_thread(list[Row], (layout.row_of(d, number) for d in own))
             await self._server.put(self._shard(WORDS, corpus), rows)
             carried = [
                 _listed(row, was) for row in rows if (was := earlier.get(row.values["symbol"]))
