@@ -1,6 +1,5 @@
 """The one error type that crosses service boundaries."""
 
-import difflib
 import errno
 import os
 from collections.abc import Iterable
@@ -183,5 +182,7 @@ def disk_full(path: object = None) -> RootwardError:
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A clause that offers the nearest known name, or nothing if none is near."""
+    import difflib
+
     nearest = difflib.get_close_matches(name, list(known), n=1)
     return f" (did you mean `{nearest[0]}`?)" if nearest else ""

@@ -72,6 +72,7 @@ COMMANDS = {
     "Set up": {"doctor": "doctor", "model": "model"},
 }
 MODULES = {name: module for section in COMMANDS.values() for name, module in section.items()}
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Commands(click.Group):
@@ -128,6 +129,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Python would otherwise walk and free every object on the way out.
     atexit.register(gc.freeze)
+    # Imports make objects that last, and searches many that don't: neither needs collecting often.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     exit_after(run)
 
 

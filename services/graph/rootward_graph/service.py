@@ -1,6 +1,11 @@
-"""The graph service: checks requests, and hands each to its query."""
+"""The graph service: checks requests, and hands each to its query.
+
+Most queries are imported where they are used, since a command asks only one.
+"""
 
 from collections.abc import AsyncIterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from rootward.rpc.batches import batches
 from rootward.telemetry import Telemetry
@@ -13,21 +18,15 @@ from rootward_graph.memory.cache import Memory
 from rootward_graph.observed.service import Observations
 from rootward_graph.queries import traversal
 from rootward_graph.queries.cache import ResultCache
-from rootward_graph.queries.clusters import open_cluster
-from rootward_graph.queries.entry_points import entry_points
-from rootward_graph.queries.file_links import file_links
-from rootward_graph.queries.files import list_files
 from rootward_graph.queries.graph import Graph
-from rootward_graph.queries.impact import impact
 from rootward_graph.queries.kinds import RUNS
 from rootward_graph.queries.limits import fit_in_reply, limit_of
 from rootward_graph.queries.lookup import find_symbol, unknown_file
-from rootward_graph.queries.origins import origins
-from rootward_graph.queries.paths import shortest_path
-from rootward_graph.queries.services import services
-from rootward_graph.queries.text_across import TextAcross
 from rootward_graph.stores import Follow, SymbolFilter
 from rootward_graph.stores.conversion import edge_of
+
+if TYPE_CHECKING:
+    from rootward_graph.queries.text_across import TextAcross
 
 
 class GraphService:
@@ -46,7 +45,12 @@ class GraphService:
         # These are small, and a look-up must not wait for its own while clusters are computed.
         self._file_lists = ResultCache(500)
         self._trees = ResultCache(24)
-        self._across = TextAcross(self._stored)
+
+    @cached_property
+    def _across(self) -> "TextAcross":
+        from rootward_graph.queries.text_across import TextAcross
+
+        return TextAcross(self._stored)
 
     async def _graph(self, scope: Scope, *, is_costly: bool = False) -> Graph:
         return await self._memory.open(await self._history.find(scope), is_costly=is_costly)
@@ -168,11 +172,15 @@ class GraphService:
     async def list_files(
         self, request: reading_pb2.ListFilesRequest
     ) -> reading_pb2.ListFilesResponse:
+        from rootward_graph.queries.files import list_files
+
         return await list_files(await self._graph(request.scope), self._trees, request)
 
     async def get_file_links(
         self, request: reading_pb2.GetFileLinksRequest
     ) -> reading_pb2.GetFileLinksResponse:
+        from rootward_graph.queries.file_links import file_links
+
         graph = await self._observed.with_calls(await self._graph(request.scope))
         return await file_links(graph, request.path)
 
@@ -213,6 +221,8 @@ class GraphService:
         )
 
     async def find_path(self, request: api.FindPathRequest) -> api.FindPathResponse:
+        from rootward_graph.queries.paths import shortest_path
+
         graph = await self._observed.with_calls(await self._graph(request.scope))
         source = await find_symbol(graph, request.source)
         target = await find_symbol(graph, request.target)
@@ -221,6 +231,8 @@ class GraphService:
         return await shortest_path(graph, source, target, direction, follow)
 
     async def get_origins(self, request: api.GetOriginsRequest) -> api.GetOriginsResponse:
+        from rootward_graph.queries.origins import origins
+
         graph = await self._graph(request.scope)
         function = await find_symbol(graph, request.symbol)
         limit = limit_of(request.limit)
@@ -231,6 +243,8 @@ class GraphService:
     async def list_entry_points(
         self, request: api.ListEntryPointsRequest
     ) -> api.ListEntryPointsResponse:
+        from rootward_graph.queries.entry_points import entry_points
+
         limit, graph = limit_of(request.limit), await self._graph(request.scope)
         found = await self._cache.get(graph, entry_points)
         found = [e for e in found if not request.kinds or e.symbol.kind in request.kinds]
@@ -239,16 +253,21 @@ class GraphService:
         return api.ListEntryPointsResponse(entry_points=page, total=len(found), truncated=more)
 
     async def get_clusters(self, request: api.GetClustersRequest) -> api.GetClustersResponse:
+        from rootward_graph.queries.clusters import open_cluster
+
         limit, graph = limit_of(request.limit), await self._graph(request.scope)
         return await open_cluster(graph, self._cache, request.cluster, request.include_tests, limit)
 
     async def get_services(
         self, request: reading_pb2.GetServicesRequest
     ) -> reading_pb2.GetServicesResponse:
+        from rootward_graph.queries.services import services
+
         return await self._cache.get(await self._graph(request.scope), services)
 
     async def get_impact(self, request: api.GetImpactRequest) -> api.GetImpactResponse:
         from rootward_graph.queries.diffs import changed_by
+        from rootward_graph.queries.impact import impact
 
         graph = await self._graph(request.scope, is_costly=True)
         named = [await find_symbol(graph, name) for name in dict.fromkeys(request.symbols)]

@@ -1,6 +1,5 @@
 """Reading settings from flags, then variables, then a TOML file."""
 
-import difflib
 import os
 import shlex
 from collections.abc import Iterator, Mapping
@@ -76,6 +75,8 @@ def misspelt_variables(environment: Mapping[str, str]) -> Iterator[str]:
     known = known_variables()
     for name in sorted(environment.keys() - known):
         if name.upper().startswith("ROOTWARD_"):
+            import difflib
+
             for near in difflib.get_close_matches(name.upper(), known, n=1, cutoff=0.92):
                 yield f"{name} is no setting and is ignored; did you mean {near}?"
 

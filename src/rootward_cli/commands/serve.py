@@ -1,7 +1,6 @@
 """`rootward serve`."""
 
 import asyncio
-import gc
 import os
 import signal
 import sys
@@ -49,8 +48,6 @@ async def _serve(given: Settings, serves: str, on_ready: OnReady | None) -> int:
     log_as_json(serves)
     # While a thread computes, the event loop waits this long after each of its system calls.
     sys.setswitchinterval(0.001)
-    # Searches make many short-lived objects, which are not worth a collection for every 700.
-    gc.set_threshold(10_000)
     return_freed_memory()
     async with running(settings, serves) as server:
         for stop in (signal.SIGTERM, signal.SIGINT):

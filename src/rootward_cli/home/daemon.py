@@ -1,9 +1,7 @@
 """The local daemon's secrets, and how commands find it."""
 
 import fcntl
-import hashlib
 import ipaddress
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,6 +53,8 @@ def secrets_file(home: Path) -> Path:
 
 def with_secrets(settings: Settings) -> Settings:
     """The settings with a key and a secret, which are made on the first start if none are set."""
+    import secrets
+
     server = settings.server
     if server.admin_key and server.secret:
         return settings
@@ -67,6 +67,8 @@ def with_secrets(settings: Settings) -> Settings:
 
 
 def settings_digest(settings: Settings) -> str:
+    import hashlib
+
     sections = [v for k, v in msgspec.structs.asdict(settings).items() if k not in _SERVER_ONLY]
     toolchain = [settings.environment.get(name) for name in _TOOLCHAIN]
     return hashlib.sha256(msgspec.json.encode([sections, toolchain], enc_hook=str)).hexdigest()

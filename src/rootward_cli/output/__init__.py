@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -31,6 +30,8 @@ def one_line(text: str) -> str:
 def fitted(line: str, widest: int = 10_000) -> str:
     """One line, cut so that it does not wrap on a terminal."""
     if sys.stdout.isatty():
+        import shutil
+
         widest = min(widest, shutil.get_terminal_size().columns)
     return line if len(line) <= widest else f"{line[: widest - 3]}..."
 

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from rootward.bus import Bus
 from rootward.errors import invalid
@@ -10,14 +11,12 @@ from rootward.lru import LruCache
 from rootward.rpc.batches import batches
 from rootward.v1 import coverage_pb2 as api
 from rootward.v1.common_pb2 import Scope
-from rootward_graph.observed.calls import WithObservedCalls
-from rootward_graph.observed.impact import observed_tests
-from rootward_graph.observed.outlines import outlines_of
 from rootward_graph.observed.recording import Recordings
 from rootward_graph.observed.view import View
-from rootward_graph.observed.writing import Writer
 from rootward_graph.queries.graph import Graph
-from rootward_graph.queries.impact import RefineTests
+
+if TYPE_CHECKING:
+    from rootward_graph.queries.impact import RefineTests
 
 _VIEWS = 8
 
@@ -30,6 +29,9 @@ class Observations:
     async def write(
         self, graph: Graph, request: api.WriteObservationsRequest
     ) -> api.WriteObservationsResponse:
+        from rootward_graph.observed.outlines import outlines_of
+        from rootward_graph.observed.writing import Writer
+
         indexes = [at for test in request.tests for at in test.functions]
         indexes += (at for call in request.calls for at in (call.site, call.callee))
         if max(indexes, default=-1) >= len(request.lines):
@@ -61,9 +63,13 @@ class Observations:
         """The graph with the observed calls that hold for it."""
         if not (view := await self._view(graph)):
             return graph
+        from rootward_graph.observed.calls import WithObservedCalls
+
         return replace(graph, store=WithObservedCalls(graph.store, view))
 
-    async def tests_of(self, graph: Graph) -> RefineTests | None:
+    async def tests_of(self, graph: Graph) -> "RefineTests | None":
+        from rootward_graph.observed.impact import observed_tests
+
         view = await self._view(graph)
         return view and partial(observed_tests, graph, view)
 
