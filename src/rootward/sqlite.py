@@ -65,6 +65,7 @@ class Database:
         migrations: Sequence[str] = (),
         readers: int = THREADS,
         makes_folder: bool = True,
+        page_size: int = 4096,
     ) -> None:
         self.path = path
         self._schema = schema
@@ -72,6 +73,7 @@ class Database:
         self._derived = derived
         self._migrations = migrations
         self._makes_folder = makes_folder
+        self._page_size = page_size
         self._idle: list[_Opened] = []
         self._closed = False
         # Writers of one process queue here rather than poll SQLite's lock, or fill the threads.
@@ -193,6 +195,7 @@ class Database:
             raise newer_format(self.path)
         if found < self._version:
             script = ";".join(self._migrations[found - 1 :]) if found else self._schema
+            connection.execute(f"PRAGMA page_size = {self._page_size}")
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(
                 f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {self._version}; COMMIT"

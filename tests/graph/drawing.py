@@ -61,13 +61,13 @@ def calls(*arrows):
     ]
 
 
-async def begin(graph, scope):
-    draft = await graph.begin_snapshot(api.BeginSnapshotRequest(scope=scope))
+async def begin(graph, scope, base=None):
+    draft = await graph.begin_snapshot(api.BeginSnapshotRequest(scope=scope, base=base))
     return {"scope": draft.scope, "draft": draft.draft}
 
 
-async def publish(graph, scope, units=(), removed=()):
-    draft = await begin(graph, scope)
+async def publish(graph, scope, units=(), removed=(), base=None):
+    draft = await begin(graph, scope, base)
     await graph.write_units(api.WriteUnitsRequest(**draft, units=units, removed=removed))
     return (await graph.publish_snapshot(api.PublishSnapshotRequest(**draft))).snapshot
 

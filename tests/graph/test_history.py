@@ -208,10 +208,52 @@ async def test_every_snapshot_of_a_random_history_equals_a_fresh_load(graph, sco
             history.append((snapshot, list(files.values())))
 
     for snapshot, units in history:
-        fresh = await publish(graph, elsewhere(scope, line=f"at{snapshot.scope.snapshot}"), units)
+        fresh = await publish(graph, elsewhere(scope, repository="fresh"), units)
         assert await symbols(graph, snapshot.scope) == await symbols(graph, fresh.scope)
         assert await edges(graph, snapshot.scope) == await edges(graph, fresh.scope)
         assert (snapshot.symbols, snapshot.edges) == (fresh.symbols, fresh.edges)
         listed = graph.list_units(api.ListUnitsRequest(scope=snapshot.scope))
         digests = {u.path: u.digest async for batch in listed for u in batch.units}
         assert digests == {u.path: u.digest for u in units}
+        await graph.delete_graph(api.DeleteGraphRequest(scope=fresh.scope))
+
+
+async def test_branches_that_start_from_each_other_stay_apart_and_whole(graph, scope):
+    chance, paths = random.Random(3), [f"{name}.py" for name in "abcd"]
+
+    def version(path):
+        # Few, so that branches come upon each other's.
+        n = chance.randrange(3)
+        return unit(path, ["f", f"g{n}"], [edge(f"{path}::f", "calls", f"{paths[n]}::f")], f"{n}\n")
+
+    files = {"0": {path: version(path) for path in paths}}
+    await publish(graph, elsewhere(scope, line="0"), files["0"].values())
+    for step in range(1, 16):
+        name, base = chance.choice(sorted(files)), None
+        if step % 5 == 0:
+            await graph.delete_line(api.DeleteLineRequest(scope=elsewhere(scope, line=min(files))))
+            del files[min(files)]
+        else:
+            if step % 5 in (1, 3):
+                files[str(step)], name, base = files[name], str(step), Scope(line=name)
+                await begin(graph, elsewhere(scope, line=name), base)
+            removed, changed = chance.choice(paths), version(chance.choice(paths))
+            kept = {path: each for path, each in files[name].items() if path != removed}
+            files[name] = kept | {changed.path: changed}
+            await publish(graph, elsewhere(scope, line=name), [changed], [removed], base)
+
+        for name, units in files.items():
+            branch = elsewhere(scope, line=name)
+            expected = sorted(s.id for each in units.values() for s in each.symbols)
+            assert await symbols(graph, branch) == expected
+            assert await symbols(graph, branch, names=["f"]) == [f"{p}::f" for p in sorted(units)]
+            found = await edges(graph, branch, targets=[f"{p}::f" for p in paths], kinds=[3])
+            assert sorted(map(str, found)) == sorted(str(u.edges[0]) for u in units.values())
+            assert [await text(graph, branch, p) for p in units] == [u.text for u in units.values()]
+
+
+async def test_a_base_is_of_the_same_repository_and_for_a_new_branch(graph, scope):
+    theirs = (await publish(graph, scope, calls("f > g"))).scope
+    for other in elsewhere(scope, tenant=f"{scope.tenant}-2"), elsewhere(scope, repository="other"):
+        assert (await refusal(begin(graph, other, theirs))).reason == "not_indexed"
+    assert (await refusal(begin(graph, scope, theirs))).code == Code.INVALID

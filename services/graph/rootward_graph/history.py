@@ -94,7 +94,9 @@ class History:
         filled.MergeFrom(scope)
         return filled
 
-    async def begin(self, scope: Scope) -> tuple[Scope, str]:
+    async def begin(
+        self, scope: Scope, base_line: str = "", base_number: int = 0
+    ) -> tuple[Scope, str]:
         if not scope.repository:
             raise invalid("A snapshot needs a repository; name one.")
         async with self._writing(scope):
@@ -104,8 +106,14 @@ class History:
             drafted = Scope(
                 tenant=scope.tenant, repository=scope.repository, line=name, snapshot=head + 1
             )
-            draft = os.urandom(12).hex()
-            await self._forget(scope, await self._store.begin(drafted, draft))
+            draft, base = os.urandom(12).hex(), None
+            if base_line:
+                if head:
+                    raise invalid(f"`{name}` has a snapshot already; begin without a base.")
+                asked = Scope(tenant=scope.tenant, repository=scope.repository, line=base_line)
+                asked.snapshot = base_number
+                base = (await self.find(asked)).scope
+            await self._forget(scope, await self._store.begin(drafted, draft, base))
         return drafted, draft
 
     async def write(

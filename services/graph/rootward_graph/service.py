@@ -60,7 +60,8 @@ class GraphService:
         return self._memory.in_store(await self._history.find(scope))
 
     async def begin_snapshot(self, request: api.BeginSnapshotRequest) -> api.BeginSnapshotResponse:
-        scope, draft = await self._history.begin(request.scope)
+        base = request.base
+        scope, draft = await self._history.begin(request.scope, base.line, base.snapshot)
         return api.BeginSnapshotResponse(scope=scope, draft=draft)
 
     async def write_units(self, request: api.WriteUnitsRequest) -> api.WriteUnitsResponse:

@@ -2,6 +2,7 @@
 
 import socket
 import uuid
+from collections import Counter
 
 import pytest
 from neo4j import AsyncGraphDatabase
@@ -9,7 +10,7 @@ from neo4j import AsyncGraphDatabase
 from rootward.config.loading import load_settings
 from rootward.errors import RootwardError
 from rootward.v1.common_pb2 import Scope
-from rootward.v1.graph_pb2 import DeleteGraphRequest
+from rootward.v1.graph_pb2 import DeleteGraphRequest, DeleteLineRequest
 from rootward_cli.wiring import open_runtime
 from tests.graph.drawing import calls, publish, symbols, unit
 
@@ -44,9 +45,9 @@ async def test_only_changes_are_written_and_nothing_is_left_behind(environment, 
 
     async def stored():
         async with AsyncGraphDatabase.driver(settings.graph.url, auth=auth) as driver:
-            nodes = await driver.execute_query("MATCH (n) WHERE NOT n:Format RETURN n.since")
-            edges = await driver.execute_query("MATCH ()-[e]->() RETURN e.since")
-        return [since for (since,) in nodes.records + edges.records]
+            nodes = await driver.execute_query("MATCH (n) WHERE NOT n:Format RETURN n.version")
+            edges = await driver.execute_query("MATCH ()-[e]->() RETURN e.version")
+        return Counter(version for (version,) in nodes.records + edges.records)
 
     async with open_runtime(settings) as runtime:
         graph, before = runtime.services.graph, await stored()
@@ -54,9 +55,29 @@ async def test_only_changes_are_written_and_nothing_is_left_behind(environment, 
         loaded = await stored()
         await publish(graph, scope, calls("f > new"))
         edited = await stored()
-        assert len(edited) == len(loaded)
-        assert edited.count(2) - before.count(2) == 1 + 3 + 3  # A unit, its symbols and its edges.
+        assert edited.total() == loaded.total()
+        assert (edited - loaded).total() == 3 + 3  # A unit's symbols and its edges.
+
+        topic = Scope(tenant=scope.tenant, repository="r", line="topic")
+        await publish(graph, topic, base=Scope(line="default"))
+        assert (await stored() - edited).keys() == {None}, "no symbol or edge was copied"
+        await graph.delete_line(DeleteLineRequest(scope=topic))
+        assert await stored() == edited
 
         await publish(graph, scope, [unit("m.py", ["f"])])
         await graph.delete_graph(DeleteGraphRequest(scope=scope))
-        assert len(await stored()) == len(before)
+        assert await stored() == before
+
+
+@pytest.mark.stack
+async def test_graphs_of_the_first_format_are_dropped(environment, bolt):
+    settings = load_settings(environment | bolt)
+    auth = settings.graph.user, settings.graph.password
+    async with AsyncGraphDatabase.driver(settings.graph.url, auth=auth) as driver:
+        await driver.execute_query("MATCH (n) DETACH DELETE n")
+        old = "(:Unit {since: 1})-[:HOLDS]->(:Symbol {since: 1})-[:OF]->(:Id), (:Line), (:Snapshot)"
+        await driver.execute_query(f"CREATE (:Format {{version: 1}}), {old}")
+        async with open_runtime(settings) as runtime:
+            with pytest.raises(RootwardError, match="not indexed"):
+                await symbols(runtime.services.graph, Scope(tenant="t", repository="r"))
+        assert not (await driver.execute_query("MATCH (n) WHERE NOT n:Format RETURN n")).records

@@ -1,6 +1,6 @@
 """What a graph store provides. Names, ordering and limits are decided above it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -25,6 +25,17 @@ class Link(Struct, frozen=True, order=True, gc=False):
     """A serialised `Edge` that holds nothing else."""
 
 
+class Links(NamedTuple):
+    """Many edges, as a list for each field of `Link`. Any two differ in the first four."""
+
+    sources: Sequence[str] = ()
+    lines: Sequence[int] = ()
+    kinds: Sequence[int] = ()
+    targets: Sequence[str] = ()
+    confidences: Sequence[int] = ()
+    flows: Sequence[bytes] = ()
+
+
 class UnitPart(NamedTuple):
     """A unit, or a part of one, ready to store."""
 
@@ -35,8 +46,10 @@ class UnitPart(NamedTuple):
     """`None` unless the unit is a file."""
     continued: bool
     symbols: Sequence[Symbol]
-    links: Mapping[tuple[str, int, int, str], tuple[int, bytes]]
-    """The last two fields of each `Link` by its first four, `contains` edges included."""
+    ids: Sequence[str]
+    """Of the symbols."""
+    links: Links
+    """With the `contains` edges."""
 
 
 class StoredUnit(NamedTuple):
@@ -118,7 +131,8 @@ class GraphStore(GraphReader, Protocol):
     """A scope given to a store has its branch and number filled in, wherever they matter.
 
     The service lets one writer at a time change a repository. Results come in no order, unless
-    one is stated.
+    one is stated. A repository's branches share each *version* of a unit: its symbols and edges,
+    which its path, digest and content hash identify.
     """
 
     async def branches(self, scope: Scope) -> list[Branch]:
@@ -129,8 +143,11 @@ class GraphStore(GraphReader, Protocol):
 
     async def snapshots(self, scope: Scope) -> list[Snapshot]: ...
 
-    async def begin(self, scope: Scope, draft: str) -> set[str]:
-        """Undo what was written under this number; return the content hashes of what is gone."""
+    async def begin(self, scope: Scope, draft: str, base: Scope | None = None) -> set[str]:
+        """Undo what was written under this number; return the content hashes of what is gone.
+
+        A branch's first draft may start with the units of `base`, a snapshot of another branch.
+        """
 
     async def write(self, scope: Scope, parts: Sequence[UnitPart], removed: Sequence[str]) -> None:
         """Remove units from a draft, and then add or replace others. Safe to repeat."""

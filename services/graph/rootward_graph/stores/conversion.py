@@ -1,5 +1,7 @@
 """Converts units and edges between the API's form and the stores'."""
 
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 from msgspec.structs import astuple
@@ -12,31 +14,49 @@ from rootward.v1.common_pb2 import (
     Edge,
     Unit,
 )
-from rootward_graph.stores import Link, UnitPart
+from rootward_graph.stores import Link, Links, UnitPart
 
 
 def part_of(unit: Unit) -> UnitPart:
     """Spell out the `contains` edges, and merge edges that differ only in flows or confidence."""
-    symbols = list(unit.symbols)
-    links: dict[tuple[str, int, int, str], tuple[int, bytes]] = {
-        (parent, symbol.start_line, EDGE_KIND_CONTAINS, symbol.id): (CONFIDENCE_EXACT, b"")
-        for symbol in symbols
-        if (parent := symbol.parent)
-    }
-    for edge in unit.edges:
-        kind = edge.kind
-        ends = edge.source, edge.line, kind, edge.target
-        confidence: int = edge.confidence
-        flows = Edge(flows=edge.flows).SerializeToString() if kind == EDGE_KIND_FLOWS else b""
-        if known := links.get(ends):
-            # Serialised messages merge when they are joined.
-            confidence = min(confidence, known[0])
-            flows = known[1] if flows == known[1] else known[1] + flows
-        links[ends] = confidence, flows
+    symbols, edges = list(unit.symbols), list(unit.edges)
+    ids, parents = [s.id for s in symbols], [s.parent for s in symbols]
+    kinds: list[int] = [edge.kind for edge in edges]
+    members = len(parents) - parents.count("")
+    flows = [
+        Edge(flows=edge.flows).SerializeToString() if kind == EDGE_KIND_FLOWS else b""
+        for edge, kind in zip(edges, kinds, strict=True)
+    ]
+    links = Links(
+        [*filter(None, parents), *[edge.source for edge in edges]],
+        [s.start_line for s in compress(symbols, parents)] + [edge.line for edge in edges],
+        [EDGE_KIND_CONTAINS] * members + kinds,
+        [*compress(ids, parents), *[edge.target for edge in edges]],
+        [CONFIDENCE_EXACT] * members + [edge.confidence for edge in edges],
+        [b""] * members + flows,
+    )
+    if len(set(zip(*links[:4], strict=True))) < len(links.sources):
+        links = _merged(links)
     language = next((s.language for s in symbols if s.kind == SYMBOL_KIND_FILE), None)
     return UnitPart(
-        unit.path, unit.digest, unit.content_hash, language, unit.continued, symbols, links
+        unit.path, unit.digest, unit.content_hash, language, unit.continued, symbols, ids, links
     )
+
+
+def links_of(rows: Iterable[Sequence[Any]]) -> Links:
+    """From the fields of each `Link`."""
+    return Links(*zip(*rows, strict=True))
+
+
+def _merged(links: Links) -> Links:
+    rows: dict[tuple[Any, ...], tuple[Any, ...]] = {}
+    for row in zip(*links, strict=True):
+        known = rows.setdefault(ends := row[:4], row)
+        if known is not row:
+            # Serialised messages merge when they are joined.
+            flows = known[5] if row[5] == known[5] else known[5] + row[5]
+            rows[ends] = *ends, min(row[4], known[4]), flows
+    return links_of(rows.values())
 
 
 def edge_of(link: Link) -> Edge:

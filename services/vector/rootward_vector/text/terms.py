@@ -21,7 +21,7 @@ VERBATIM = b"\xff"
 _ASCII_PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SNAKE_CASE = re.compile("[a-z_]+")
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_RUN = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+")
+_RUN = rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+"
 
 # The small words of English, and those that nearly every function has.
 _COMMON = """
@@ -110,7 +110,7 @@ class _TermCache(dict[bytes, str]):
 
     def _of_script(self, text: str) -> str:
         found = []
-        for run in _RUN.finditer(unicodedata.normalize("NFKC", text)):
+        for run in re.finditer(_RUN, unicodedata.normalize("NFKC", text)):
             if unspaced := run[1]:
                 # These scripts mark no word's end, so each pair of characters stands for one.
                 found += [f"{unspaced[i : i + 2]} " for i in range(max(1, len(unspaced) - 1))]

@@ -13,7 +13,9 @@ from rootward.errors import Code, Reason, RootwardError, newer_format, not_ready
 
 T = TypeVar("T")
 Transaction = AsyncManagedTransaction
-VERSION = 1
+VERSION = 2
+NODES_AT_ONCE = 5000
+"""How many are deleted in one transaction."""
 _TIMEOUT_SECONDS = 15
 _INDEXES = (
     ("Line", "key"),
@@ -21,14 +23,29 @@ _INDEXES = (
     ("Snapshot", "line"),
     ("Unit", "key"),
     ("Unit", "line"),
+    ("Unit", "held"),
+    ("Version", "key"),
+    ("Version", "content"),
+    ("Version", "repository"),
     ("Symbol", "name"),
     ("Id", "key"),
-    ("Id", "line"),
+    ("Id", "repository"),
 )
 
 
 async def run(transaction: Transaction, query: str, /, **parameters: Any) -> list[list[Any]]:
     return await (await transaction.run(query, parameters)).values()
+
+
+async def _drop_graphs(session: AsyncSession) -> None:
+    """Those of an older format. They are derived, and each is built again when it is asked for."""
+    for label in "Line", "Snapshot", "Unit", "Symbol", "Id":
+        # Another replica may have finished this meanwhile, and begun to write.
+        query = f"""MATCH (f:Format) WITH max(f.version) AS found WHERE found < $version
+                    MATCH (n:{label}) WITH n LIMIT $most DETACH DELETE n RETURN count(*)"""
+        given = {"version": VERSION, "most": NODES_AT_ONCE}
+        while any(count for (count,) in await session.execute_write(run, query, **given)):
+            pass
 
 
 class Bolt:
@@ -80,6 +97,8 @@ class Bolt:
             raise newer_format(f"The graph at {self._url}")
         if found == VERSION:
             return
+        if found is not None:
+            await _drop_graphs(session)
         for label, key in _INDEXES:
             try:
                 # Memgraph changes its schema only in a transaction that commits by itself.

@@ -1,7 +1,7 @@
 """The graph in one SQLite file.
 
-Ids are interned, so an edge is a few small integers. A symbol or edge has the `since` and `until`
-of its unit, so replacing a file closes one row.
+Ids are interned, so an edge is a few small integers. A branch has a row for each unit, with
+its `since` and `until`, so replacing a file closes one row and a new branch copies no edge.
 """
 
 import json
@@ -21,15 +21,18 @@ from rootward_graph.stores.sqlite.writing import among
 _VISIBLE = "u.line = :branch AND u.since <= :at AND u.until > :at"
 # `CROSS JOIN` fixes the order of the loops: the planner has no statistics to choose by.
 _BY_ID = """ids i CROSS JOIN symbols s ON s.id = i.key CROSS JOIN units u ON u.key = s.unit
-            WHERE i.line = :branch"""
-_BY_NAME = "symbols s CROSS JOIN units u ON u.key = s.unit WHERE s.line = :branch"
+            WHERE i.family = :family"""
+_BY_NAME = "symbols s CROSS JOIN units u ON u.key = s.unit WHERE s.family = :family"
 _BY_UNIT = "units u CROSS JOIN symbols s ON s.unit = u.key WHERE true"
 _WAYS = ((DIRECTION_OUT, "source", "target"), (DIRECTION_IN, "target", "source"))
 
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
-        self._database = Database(path, writing.SCHEMA, writing.VERSION, derived=True)
+        # Large pages take a sixth off the time of loading a repository.
+        self._database = Database(
+            path, writing.SCHEMA, writing.VERSION, derived=True, page_size=16384
+        )
 
     def close(self) -> None:
         self._database.close()
@@ -52,8 +55,8 @@ class SqliteStore:
         rows = await self._rows(scope, "SELECT body FROM snapshots WHERE line = :branch")
         return [Snapshot.FromString(body) for (body,) in rows]
 
-    async def begin(self, scope: Scope, draft: str) -> set[str]:
-        return await self._database.write(lambda db: writing.begin(db, scope, draft))
+    async def begin(self, scope: Scope, draft: str, base: Scope | None = None) -> set[str]:
+        return await self._database.write(lambda db: writing.begin(db, scope, draft, base))
 
     async def write(self, scope: Scope, parts: Sequence[UnitPart], removed: Sequence[str]) -> None:
         await self._database.write(lambda db: writing.write(db, scope, parts, removed))
@@ -79,7 +82,7 @@ class SqliteStore:
         await self._database.write(lambda db: writing.delete(db, scope))
 
     async def delete_branch(self, scope: Scope) -> None:
-        await self._database.write(lambda db: writing.delete(db, scope, scope.line))
+        await self._database.write(lambda db: writing.delete_branch(db, scope))
 
     async def units(self, scope: Scope, paths: Sequence[str] = ()) -> list[StoredUnit]:
         query = f"SELECT path, digest, content_hash FROM units u WHERE {_VISIBLE}"
@@ -161,7 +164,7 @@ class SqliteStore:
 
 
 def _keys(parameter: str) -> str:
-    return f"(SELECT key FROM ids WHERE line = :branch AND id {among(parameter)})"
+    return f"(SELECT key FROM ids WHERE family = :family AND id {among(parameter)})"
 
 
 def _followed(follow: Follow) -> str:
@@ -173,6 +176,6 @@ def _parameters(db: Connection, scope: Scope, given: dict[str, Any]) -> dict[str
     return {
         "tenant": scope.tenant,
         "repository": scope.repository,
-        "branch": writing.branch_key(db, scope),
+        **writing.place_of(db, scope)._asdict(),
         "at": scope.snapshot,
     } | {name: v if isinstance(v, str) else json.dumps(list(v)) for name, v in given.items()}
