@@ -12,7 +12,6 @@ from rootward.usage import Ledger
 from rootward.vault import Vault
 from rootward_gateway.access.audit import Audit
 from rootward_gateway.access.authentication import Authenticator
-from rootward_gateway.access.keys import Keys
 from rootward_gateway.access.people import People
 from rootward_gateway.access.sign_in import SignIn
 from rootward_gateway.account import Account
@@ -56,9 +55,9 @@ class Gateway:
     def __init__(self, runtime: Runtime, background: Services, *, local: bool) -> None:
         bus, settings, tenant = runtime.bus, runtime.settings, runtime.settings.server.tenant
         people, audit = People(bus.records), Audit(bus.streams)
-        keys = Keys(bus.records, settings.server, settings.limits, people)
-        self._authenticator = authenticator = Authenticator(runtime, keys, audit, people.suspend)
-        self._deliveries = Deliveries(runtime, keys, people)
+        self._authenticator = authenticator = Authenticator(runtime, people, audit)
+        keys = authenticator.keys
+        self._deliveries = Deliveries(runtime, keys, authenticator.standing)
         ledger = Ledger(bus, settings.limits)
         catalogue, self._uploads = Catalogue(bus.records), Uploads(bus)
         vault = Vault(bus.records, settings.server.secret)
@@ -103,8 +102,8 @@ class Gateway:
         handler = observed(self.handle, self._runtime.telemetry, "http")
         mcp = Route("/mcp", McpEndpoint(handler, self.handle.authenticate), methods=["POST"])
         hooks = Route("/webhooks/{forge}/{tenant}", self._webhooks.receive, methods=["POST"])
-        signing_in = sign_in_routes(SignIn(self._runtime.settings, self._authenticator))
-        routes = [mcp, hooks, *signing_in, *page_routes(), *others]
+        sign_in = SignIn(self._runtime.settings, self._authenticator, self._deliveries.has_webhooks)
+        routes = [mcp, hooks, *sign_in_routes(sign_in), *page_routes(), *others]
         return application(handler, self.handle.authenticate, routes)
 
     async def work(self) -> None:

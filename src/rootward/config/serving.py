@@ -93,7 +93,7 @@ class TenantLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     user_tokens_per_day: Limit | None = None
     repository_tokens_per_day: Limit | None = None
     key_days: Count | None = None
-    key_idle_days: Count | None = None
+    key_idle_days: Limit | None = None
 
 
 ByTenant = Annotated[
@@ -120,8 +120,9 @@ class LimitSettings(Struct, frozen=True, kw_only=True):
     """The same for each repository that has no quota of its own."""
     key_days: Count = 90
     """The longest life of a personal key."""
-    key_idle_days: Count = 14
-    """A personal key stops working while its person has not signed in for this long."""
+    key_idle_days: Limit = 0
+    """The days after a sign-in for which a person's keys and webhooks work unconfirmed, if there is
+    no refresh token to ask the provider with. A leaver keeps their access for as long."""
     tenants: ByTenant = {}
     """Other values of these settings, by tenant, such as `{"payments": {"runs": 8}}`."""
 

@@ -60,8 +60,15 @@ async def test_it_expires_and_stops_when_its_person_does(company, monkeypatch):
     await team.person("ana", age=-5).get_caller()
     await key.get_caller()
 
-    idle = await key_of(team, team.person("dee", age=15 * DAY))
-    assert "every 14 days" in (await refused(idle.get_caller())).message
+    unconfirmed = await key_of(team, team.person("dee", age=2 * 3600))
+    assert "no session with a refresh token" in (await refused(unconfirmed.get_caller())).message
+
+
+async def test_an_operator_can_let_it_work_unconfirmed(company):
+    team = await company(LIMITS_KEY_IDLE_DAYS="14")
+    await (await key_of(team, team.person("dee", age=13 * DAY))).get_caller()
+    idle = await key_of(team, team.person("eli", age=15 * DAY))
+    assert (await refused(idle.get_caller())).code == Code.UNAUTHENTICATED
 
 
 async def test_who_may_make_list_and_revoke_which_keys(company):

@@ -1,6 +1,6 @@
 """Who sent a request: the holder of a key, of a session, or of a provider's token."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 
 from rootward.errors import Code, RootwardError, invalid
 from rootward.network import Network
@@ -12,30 +12,29 @@ from rootward_gateway.access.caller import Caller, Refused, unauthenticated
 from rootward_gateway.access.failures import Failures
 from rootward_gateway.access.keys import Keys
 from rootward_gateway.access.oidc import Oidc
+from rootward_gateway.access.people import People
 from rootward_gateway.access.provider import Provider
 from rootward_gateway.access.sessions import Sessions, is_session
+from rootward_gateway.access.standing import Standing
 
 TOKEN_LIMIT = 16_000
 
 
 class Authenticator:
-    def __init__(
-        self,
-        runtime: Runtime,
-        keys: Keys,
-        audit: Audit,
-        suspend: Callable[[str, str], Awaitable[object]],
-    ) -> None:
+    def __init__(self, runtime: Runtime, people: People, audit: Audit) -> None:
         settings, network = runtime.settings, Network.of(runtime.settings)
         if settings.oidc.client_id and not (settings.oidc.issuer and settings.server.public_url):
             raise invalid("oidc.client_id needs oidc.issuer and server.public_url; set them.")
         callback = settings.server.public_url.rstrip("/") + "/auth/callback"
-        self._keys = keys
         self._takes_tokens = bool(settings.oidc.issuer)
         self._oidc = Oidc(settings.oidc, network)
         self.audit = audit
         self.provider = Provider(settings.oidc, self._oidc, network, callback)
-        self.sessions = Sessions(runtime.bus, settings, self.provider, suspend)
+        self.sessions = Sessions(runtime.bus, settings, self.provider, people.suspend)
+        self.standing = Standing(settings, people, self.sessions)
+        self.keys = Keys(
+            runtime.bus.records, settings.server, settings.limits, people, self.standing
+        )
         self.failures = Failures(audit, runtime.telemetry, settings.server.tenant)
 
     async def authenticate(self, headers: Mapping[str, str]) -> Caller:
@@ -53,7 +52,7 @@ class Authenticator:
 
     async def _identify(self, token: str, tenant: str) -> Caller:
         if token.isascii() and len(token) <= TOKEN_LIMIT:
-            if caller := await self._keys.identify(token):
+            if caller := await self.keys.identify(token):
                 return caller
             if self._takes_tokens and is_session(token):
                 return await self.sessions.identify(token)

@@ -7,6 +7,9 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.access_pb2 import ROLE_ADMIN, Role
 from rootward.v1.common_pb2 import Actor
 
+TRUSTED_SECONDS = 2
+"""How long a key or session that was looked up is trusted without looking again."""
+
 
 class Caller(NamedTuple):
     tenant: str

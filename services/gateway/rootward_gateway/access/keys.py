@@ -8,15 +8,14 @@ import hmac
 import re
 import secrets
 import time
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import msgspec
 
 from rootward.bus import Records, key
 from rootward.config.serving import LimitSettings, ServerSettings
 from rootward.enums import word
-from rootward.errors import Code, RootwardError, forbidden, invalid, not_found
+from rootward.errors import Code, RootwardError, forbidden, ignoring, invalid, not_found
 from rootward.forges import is_forge_user
 from rootward.ownership import OPERATOR, PERSON, SERVICE_KEY
 from rootward.paging import size_of
@@ -24,11 +23,10 @@ from rootward.rpc.wrapper import NAME, checked_name
 from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.access_pb2 import Role, User
 from rootward.v1.common_pb2 import Actor
-from rootward_gateway.access.caller import Caller, Refused, unauthenticated
+from rootward_gateway.access.caller import TRUSTED_SECONDS, Caller, Refused, unauthenticated
 from rootward_gateway.access.people import People
+from rootward_gateway.access.standing import Standing
 
-TRUSTED_SECONDS = 2
-"""How long a key that was looked up is trusted without looking again."""
 NAME_LIMIT = 200
 USUAL_DAYS = 30
 MOST_DAYS = 36_500
@@ -70,12 +68,18 @@ def user_of(described: pb.Key) -> str:
 
 class Keys:
     def __init__(
-        self, records: Records, settings: ServerSettings, limits: LimitSettings, people: People
+        self,
+        records: Records,
+        settings: ServerSettings,
+        limits: LimitSettings,
+        people: People,
+        standing: Standing,
     ) -> None:
         self._records = records
         self._settings = settings
         self._limits = limits
         self._people = people
+        self._standing = standing
         self._trusted: dict[bytes, tuple[Caller, float]] = {}
 
     async def identify(self, token: str) -> Caller | None:
@@ -97,9 +101,9 @@ class Keys:
         raise unauthenticated("The key is unknown or revoked")
 
     async def caller_of(self, tenant: str, key_id: str) -> Caller | None:
-        """Whom a key acts as, if it still works."""
+        """Whom a key acts as, if it still works. Raises if the provider can't say now."""
         if record := await self._records.get(key(tenant, "key", key_id)):
-            with suppress(Refused):
+            with ignoring(Code.UNAUTHENTICATED):
                 return await self._caller_with(_open(record.value)[0])
         return None
 
@@ -111,16 +115,7 @@ class Keys:
             raise Refused(f"The key expired on {found.expires.ToDatetime():%Y-%m-%d}", tenant, user)
         if not found.personal:
             return Caller(tenant, found.role, user, name=found.name, key=found.id)
-        # Only a sign-in shows that someone is still with the company, and in which groups.
-        person, days = (
-            await self._people.caller_of(tenant, user),
-            self._limits.of(tenant).key_idle_days,
-        )
-        if not person or not person.signed_in:
-            raise Refused("The key is suspended until its owner signs in again", tenant, user)
-        if (datetime.now(UTC) - person.signed_in).days >= days:
-            cause = f"The key is suspended until its owner signs in, which is due every {days} days"
-            raise Refused(cause, tenant, user)
+        person = await self._standing.caller_of(tenant, user)
         return person._replace(role=min(person.role, found.role), key=found.id)
 
     async def create_key(
@@ -132,8 +127,7 @@ class Keys:
         if earlier := await self._records.get(name):
             return pb.CreateKeyResponse(key=_open(earlier.value)[0], secret=token)
         if made.personal:
-            own = [each for each in await self.all(made.tenant) if user_of(each) == caller.actor]
-            if sum(map(is_usable, own)) >= MOST_PERSONAL_KEYS:
+            if await self.count_personal(made.tenant, caller.actor) >= MOST_PERSONAL_KEYS:
                 message = f"You have {MOST_PERSONAL_KEYS} keys already, the limit; revoke some."
                 raise RootwardError(Code.EXHAUSTED, message)
             await self._people.remember(caller)
@@ -199,6 +193,9 @@ class Keys:
     async def all(self, tenant: str) -> list[pb.Key]:
         records = await self._records.scan(key(tenant, "key"), limit=1 << 30)
         return [_open(record.value)[0] for record in records]
+
+    async def count_personal(self, tenant: str, person: str) -> int:
+        return sum(user_of(each) == person and is_usable(each) for each in await self.all(tenant))
 
     async def resolve(self, tenant: str, named: str) -> User:
         """Any user: a person by id or name, `key:ID`, `FORGE:LOGIN` or the operator."""

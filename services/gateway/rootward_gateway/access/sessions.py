@@ -2,6 +2,7 @@
 
 The gateway holds the provider's refresh token, and uses it to learn whether the person may still
 be here and with which groups. Clients keep one token throughout, so they have nothing to renew.
+A person's keys and webhooks are confirmed through their sessions too.
 """
 
 import asyncio
@@ -23,10 +24,9 @@ from rootward.errors import Code, RootwardError
 from rootward.lru import LruCache
 from rootward.rpc.wrapper import NAME
 from rootward.v1.access_pb2 import Role
-from rootward_gateway.access.caller import Caller
+from rootward_gateway.access.caller import TRUSTED_SECONDS, Caller
 from rootward_gateway.access.claims import Claims, caller_of
 from rootward_gateway.access.failures import SignInFailure
-from rootward_gateway.access.keys import TRUSTED_SECONDS
 from rootward_gateway.access.provider import Provider, ProviderRefusal
 from rootward_gateway.access.sealing import Seal
 
@@ -35,6 +35,7 @@ RETRY_SECONDS = 15
 PATIENCE_SECONDS = 5
 """How long a request waits for the provider while its session is within `oidc.grace`."""
 SWEEP_SECONDS = 3600
+_PAGE = 10
 _SHAPE = re.compile(rf"rws\.({NAME.pattern})\.([0-9a-f]{{16}})\.[0-9a-f]{{48}}")
 _AGAIN = "sign in again, on the page or with `rootward login`"
 _log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ _log = logging.getLogger(__name__)
 
 class Session(msgspec.Struct, frozen=True):
     digest: bytes
+    """Empty after signing out, when it is kept only to confirm the person's keys and webhooks."""
     tenant: str
     actor: str
     name: str
@@ -95,7 +97,7 @@ class Sessions:
         self._swept: dict[str, float] = {}
 
     async def begin(self, caller: Caller, claims: Claims, refresh: str) -> str:
-        now, number = time.time(), secrets.token_hex(8)
+        now, number = time.time(), _mark(caller.actor) + secrets.token_hex(4)
         token = f"rws.{caller.tenant}.{number}.{secrets.token_hex(24)}"
         session = Session(
             _digest(token),
@@ -131,17 +133,48 @@ class Sessions:
             raise session.failure(Code.UNAUTHENTICATED, f"{cause}; {_AGAIN}.")
         return self._trusted.put(digest, (session.caller, until))[0]
 
-    async def end(self, token: str, *, revoke: bool = True) -> Caller | None:
-        """Says whose it was, unless it had ended."""
+    async def confirm(self, tenant: str, actor: str) -> Caller | None:
+        """The person, if the provider vouches for any of their sessions. Raises if it is down."""
+        for name, found in await self._renewable(tenant, actor):
+            session = await self._checked(name, found) if self._is_due(found) else found
+            if session and not session.ended:
+                return session.caller
+        return None
+
+    async def end(
+        self, token: str, is_needed: Callable[[Caller], Awaitable[bool]], *, revoke: bool
+    ) -> Caller | None:
+        """Says whose it was, unless it had ended.
+
+        The refresh token stays if the person `is_needed` for keys or webhooks.
+        """
         name, session = await self._find(token)
-        if session:
+        if session is None:
+            return None
+        if session.refresh and await is_needed(session.caller):
+            async with self._locks.hold(name):
+                if record := await self._records.get(name):
+                    await self._save(name, replace(_decode(record), digest=b""))
+            self._trusted.clear(session.digest.__eq__)
+        else:
             await self._remove(name, revoke)
-        return session.caller if session else None
+        return session.caller
 
     async def end_all(self, tenant: str, actor: str) -> None:
         async for record in self._all(tenant):
             if _decode(record).actor == actor:
                 await self._remove(record.key, revoke=True)
+
+    async def _renewable(self, tenant: str, actor: str) -> list[tuple[str, Session]]:
+        """A person's sessions about which the provider can be asked, the latest checked first."""
+        found, prefix = [], key(tenant, "session", _mark(actor))
+        async for record in self._all(tenant, prefix, _PAGE):
+            if not record.key.startswith(prefix):
+                break
+            session = _decode(record)
+            if session.actor == actor and session.refresh and time.time() < session.expires:
+                found.append((record.key, session))
+        return sorted(found, key=lambda each: -each[1].checked)
 
     async def _find(self, token: str) -> tuple[str, Session | None]:
         if not (shape := _SHAPE.fullmatch(token)):
@@ -237,12 +270,16 @@ class Sessions:
                 if time.time() >= _decode(record).expires:
                     await self._records.delete(record.key)
 
-    async def _all(self, tenant: str) -> AsyncIterator[Record]:
-        after = ""
-        while page := await self._records.scan(key(tenant, "session"), after):
+    async def _all(self, tenant: str, after: str = "", size: int = 1000) -> AsyncIterator[Record]:
+        while page := await self._records.scan(key(tenant, "session"), after, size):
             for record in page:
                 yield record
             after = page[-1].key
+
+
+def _mark(actor: str) -> str:
+    """How the ids of a person's sessions begin, so that they are found without reading all."""
+    return _digest(actor).hex()[:8]
 
 
 def _digest(token: str) -> bytes:

@@ -2,7 +2,7 @@
 
 import hmac
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from urllib.parse import urlencode, urlsplit
 
@@ -13,6 +13,7 @@ from rootward.errors import Code, Reason, RootwardError, not_ready
 from rootward.rpc.sign_in import Finish, Finished, Options, SignOut, Start, Started
 from rootward_gateway.access.audit import entry_by
 from rootward_gateway.access.authentication import Authenticator
+from rootward_gateway.access.caller import Caller
 from rootward_gateway.access.claims import caller_of, roles_by_tenant
 from rootward_gateway.access.failures import SignInFailure
 from rootward_gateway.access.provider import ProviderRefusal, Tokens
@@ -32,7 +33,13 @@ class _Ticket(msgspec.Struct, array_like=True):
 
 
 class SignIn:
-    def __init__(self, settings: Settings, authenticator: Authenticator) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        authenticator: Authenticator,
+        has_webhooks: Callable[[Caller], Awaitable[bool]],
+    ) -> None:
+        self._has_webhooks = has_webhooks
         self._settings = settings.oidc
         self._url = settings.server.public_url.rstrip("/")
         self._known = authenticator
@@ -100,8 +107,14 @@ class SignIn:
             return Finished(token, tenants=[each for each in tenants if each != caller.tenant])
 
     async def sign_out(self, token: str, asked: SignOut) -> None:
-        if caller := await self._known.sessions.end(token, revoke=not asked.replaced):
+        if caller := await self._known.sessions.end(
+            token, self._is_acted_for, revoke=not asked.replaced
+        ):
             await self._known.audit.add(caller.tenant, entry_by(caller, "SignOut"))
+
+    async def _is_acted_for(self, person: Caller) -> bool:
+        keys = await self._known.keys.count_personal(person.tenant, person.actor)
+        return bool(keys) or await self._has_webhooks(person)
 
     async def _redeem(self, ticket: _Ticket, answer: Mapping[str, str]) -> Tokens:
         if ticket.device_code:

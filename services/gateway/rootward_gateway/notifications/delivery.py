@@ -6,7 +6,6 @@ A job holds only ids. What is sent, and whether the owner may have it, is looked
 import asyncio
 import hashlib
 import time
-from datetime import UTC, datetime, timedelta
 
 import msgspec
 
@@ -23,8 +22,9 @@ from rootward.v1.agent_pb2 import GetRunRequest, WatchRunRequest
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.webhook_pb2 import WebhookAttempt
 from rootward_gateway.access.caller import Caller
+from rootward_gateway.access.failures import SignInFailure
 from rootward_gateway.access.keys import Keys
-from rootward_gateway.access.people import People
+from rootward_gateway.access.standing import Standing
 from rootward_gateway.authorisation import Authorisation
 from rootward_gateway.notifications.api import ENDED, WAITING
 from rootward_gateway.notifications.sending import Event, Outcome, Sender
@@ -43,10 +43,10 @@ class _Delivery(msgspec.Struct):
 
 
 class Deliveries:
-    def __init__(self, runtime: Runtime, keys: Keys, people: People) -> None:
+    def __init__(self, runtime: Runtime, keys: Keys, standing: Standing) -> None:
         self._runtime = runtime
         self._keys = keys
-        self._people = people
+        self._standing = standing
         self._authorisation = Authorisation(runtime)
         self._subscriptions = Subscriptions(runtime.bus.records, runtime.settings.server.secret)
         self._sender = Sender(runtime.settings, self._subscriptions)
@@ -62,6 +62,10 @@ class Deliveries:
                 per_tenant=8,
                 subject=_subject,
             )
+
+    async def has_webhooks(self, owner: Caller) -> bool:
+        held = await self._subscriptions.all(owner.tenant)
+        return any(each.webhook.owner == owner.actor for each in held)
 
     async def _fan_out(self, job: jobs.Job) -> None:
         notice = msgspec.msgpack.decode(job.payload, type=Notice)
@@ -98,10 +102,13 @@ class Deliveries:
         """`None` if there is nothing to send, or nobody to whom it may be sent."""
         if (to := await self._subscriptions.find(tenant, delivery.webhook)) is None:
             return None
-        if (owner := await self._owner(to)) is None:
-            lapsed = WebhookAttempt(event=delivery.type, error="Its owner's access has lapsed.")
-            lapsed.time.GetCurrentTime()
-            await self._subscriptions.note(tenant, delivery.webhook, lapsed)
+        try:
+            owner = await self._owner(to)
+        except SignInFailure:
+            unsure = "The identity provider can't confirm its owner now."
+            return Outcome(await self._note_unsent(tenant, delivery, unsure), is_final=False)
+        if owner is None:
+            await self._note_unsent(tenant, delivery, "Its owner's access has lapsed.")
             return None
         asked, event = _naming(tenant, delivery.notice), None
         (get_run,) = (method for method in methods_of("agent") if method.name == "get_run")
@@ -117,20 +124,23 @@ class Deliveries:
         data |= {"tenant": tenant, "sequence": delivery.notice.sequence}
         return await self._sender.send(to, Event(f"msg_{name}", delivery.type, event.time, data))
 
+    async def _note_unsent(self, tenant: str, delivery: _Delivery, cause: str) -> WebhookAttempt:
+        attempt = WebhookAttempt(event=delivery.type, error=cause)
+        attempt.time.GetCurrentTime()
+        await self._subscriptions.note(tenant, delivery.webhook, attempt)
+        return attempt
+
     async def _owner(self, to: Subscription) -> Caller | None:
         """With the groups that they have now."""
         actor = to.webhook.owner
         if actor == "operator":
             return Caller(to.tenant, Role.ROLE_ADMIN, actor, is_operator=True)
+        owner = None
         if to.key:
             owner = await self._keys.caller_of(to.tenant, to.key)
         else:
-            owner = await self._people.caller_of(to.tenant, actor)
-            # As for a personal key: only a sign-in shows that someone is still with the company.
-            idle = timedelta(days=self._runtime.settings.limits.of(to.tenant).key_idle_days)
-            oldest = datetime.now(UTC) - idle
-            if owner and owner.signed_in and owner.signed_in < oldest:
-                return None
+            with ignoring(Code.UNAUTHENTICATED):
+                owner = await self._standing.caller_of(to.tenant, actor)
         return owner and owner._replace(role=Role.ValueType(min(owner.role, to.role)))
 
     async def _event(self, tenant: str, notice: Notice) -> pb.RunEvent | None:
