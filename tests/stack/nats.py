@@ -16,7 +16,7 @@ def nats_server(folder, *options):
 
 
 def nats_cluster(folder, size=3):
-    """Servers that form one cluster, none of them started. Each has a `name` and a `monitor`."""
+    """Servers that form one cluster, none of them started. Each has a `name`."""
     routes = [f"nats://127.0.0.1:{free_port()}" for _ in range(size)]
     # The first two are the seeds, and make a cluster without the others.
     servers = []
@@ -24,7 +24,7 @@ def nats_cluster(folder, size=3):
         name = f"node-{number}"
         (folder / name).mkdir()
         options = ["-n", name, "--cluster_name", "test", "--cluster", route]
-        options += ["--routes", ",".join(routes[:2]), "-m", monitor := free_port()]
+        options += ["--routes", ",".join(routes[:2])]
         servers.append(server := nats_server(folder / name, *options))
-        server.name, server.monitor = name, f"http://127.0.0.1:{monitor}"
+        server.name = name
     return servers

@@ -4,7 +4,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from rootward.bus.nats import nats_bus
+from rootward.bus.nats import nats_bus, queues
+from rootward.bus.nats.connection import Connection
 from rootward.config.serving import NatsSettings
 from rootward.errors import RootwardError
 from tests.contracts.bus import (  # noqa: F401
@@ -37,6 +38,17 @@ def nats_settings(server):
 async def bus(nats_settings):
     async with AsyncExitStack() as resources:
         yield await nats_bus(nats_settings, resources, lease=2)
+
+
+async def test_a_queue_whose_consumer_is_deleted_goes_on(bus, nats_settings, monkeypatch):
+    monkeypatch.setattr(queues, "CONSUMER_SECONDS", 0.2)
+    await bus.queues.put("q", b"before")
+    await (await bus.queues.take("q")).finish()
+    operator = await Connection.open(nats_settings)
+    await operator.ask(f"CONSUMER.DELETE.{nats_settings.namespace}_jobs.q")
+    await operator.close()
+    await bus.queues.put("q", b"after")
+    assert (await bus.queues.take("q", 60)).value == b"after"
 
 
 async def test_a_restart_loses_and_doubles_no_entry(bus, server):

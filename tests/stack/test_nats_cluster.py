@@ -4,7 +4,6 @@ import asyncio
 from contextlib import AsyncExitStack
 from itertools import cycle
 
-import httpx
 import nats.errors
 import pytest
 from nats.js import JetStreamContext
@@ -53,16 +52,6 @@ class Cluster:
     async def has_copies(self, count):
         return {await self.copies(f"STREAM.INFO.{name}") for name in STREAMS} == {count}
 
-    async def holds_the_same_everywhere(self):
-        """NATS calls a new copy up to date some seconds before it has the messages."""
-        held = []
-        async with httpx.AsyncClient(trust_env=False) as http:
-            for server in self.servers:
-                report = (await http.get(f"{server.monitor}/jsz?streams=true")).json()
-                streams = report["account_details"][0].get("stream_detail", ())
-                held.append({each["name"]: each["state"]["messages"] for each in streams})
-        return held[0] == held[1] == held[2]
-
     async def lose_leader_of(self, stream):
         leader = (await self.ask(f"STREAM.INFO.{stream}"))["cluster"]["leader"]
         (server,) = (server for server in self.servers if server.name == leader)
@@ -98,7 +87,7 @@ async def test_by_default_writers_outlive_a_server_and_no_entry_is_lost_or_doubl
         stop.set()
 
 
-async def test_streams_with_one_copy_are_raised_with_their_data_and_jobs(cluster):
+async def test_streams_are_raised_so_that_their_first_home_can_be_lost_at_once(cluster):
     cluster.start(0, 1, 2)
     old = await cluster.bus(replicas=1)
     await old.records.put("t.r.a", b"record")
@@ -110,22 +99,12 @@ async def test_streams_with_one_copy_are_raised_with_their_data_and_jobs(cluster
     assert await cluster.has_copies(1)
     first_home = (await cluster.ask("STREAM.INFO.rootward_jobs"))["cluster"]["leader"]
 
-    async def queue_is_replicated():
-        return await cluster.copies("CONSUMER.INFO.rootward_jobs.q") == 3
+    async def all_are_raised():
+        infos = await asyncio.gather(*(cluster.ask(f"STREAM.INFO.{name}") for name in STREAMS))
+        return all(info["config"]["num_replicas"] == 3 for info in infos)
 
-    async def a_new_copy_can_lead_the_queue():
-        """For some seconds after NATS calls them up to date, they stand for no election."""
-        group = (await cluster.ask("CONSUMER.INFO.rootward_jobs.q"))["cluster"]
-        if group.get("leader") == first_home:
-            await cluster.ask("CONSUMER.LEADER.STEPDOWN.rootward_jobs.q")
-        return group.get("leader", first_home) != first_home
-
-    await cluster.bus()
-    await eventually(lambda: cluster.has_copies(3))
-    await eventually(queue_is_replicated)
-    await eventually(cluster.holds_the_same_everywhere, pause=0.5)
-    await eventually(a_new_copy_can_lead_the_queue, pause=2)
-    await eventually(queue_is_replicated)
+    await asyncio.gather(cluster.bus(), cluster.bus())
+    await eventually(all_are_raised)
     next(server for server in cluster.servers if server.name == first_home).kill()
 
     # A process that starts while the server is away, and that would be content with one copy.

@@ -8,12 +8,14 @@ from functools import partial
 import nats.errors
 from nats.aio.msg import Msg
 from nats.js import JetStreamContext, api
-from nats.js.errors import APIError
+from nats.js.errors import APIError, NotFoundError
 
 from rootward.bus import Queues
 from rootward.bus.nats.chunked_store import ChunkedStore
 
 PULL_SECONDS = 2
+CONSUMER_SECONDS = 30
+"""How long a queue's consumer is taken to be there."""
 _EARLY_SECONDS = 0.1
 """The server ends a pull a little before its time."""
 
@@ -23,6 +25,7 @@ class NatsQueues(Queues):
         self._store = store
         self._connection = store.stream.connection
         self._subscriptions: dict[str, JetStreamContext.PullSubscription] = {}
+        self._known_until: dict[str, float] = {}
         self.lease = lease
 
     async def put(self, queue: str, value: bytes) -> None:
@@ -42,20 +45,33 @@ class NatsQueues(Queues):
                 return None
 
     async def _pull(self, queue: str, seconds: float) -> Msg | None:
+        stream, jetstream = self._store.stream, self._connection.jetstream
+        if time.monotonic() >= self._known_until.get(queue, 0):
+            await self._ensure_consumer(queue)
+            self._known_until[queue] = time.monotonic() + CONSUMER_SECONDS
         if queue not in self._subscriptions:
-            stream = self._store.stream
-            self._subscriptions[queue] = await self._connection.jetstream.pull_subscribe(
-                f"{stream.root}.{queue}",
-                durable=queue,
-                stream=stream.name,
-                config=api.ConsumerConfig(ack_wait=self.lease, max_ack_pending=100_000),
-            )
+            self._subscriptions[queue] = await jetstream.pull_subscribe_bind(queue, stream.name)
         try:
             (message,) = await self._subscriptions[queue].fetch(1, seconds)
         except (TimeoutError, nats.errors.TimeoutError, APIError):
             # The server also answers with an error when it shuts down or changes its leader.
             return None
         return message
+
+    async def _ensure_consumer(self, queue: str) -> None:
+        """Also after someone has deleted it, which a pull can't tell from an empty queue."""
+        stream, jetstream = self._store.stream, self._connection.jetstream
+        try:
+            await jetstream.consumer_info(stream.name, queue)
+        except NotFoundError:
+            config = api.ConsumerConfig(
+                name=queue,
+                durable_name=queue,
+                filter_subject=f"{stream.root}.{queue}",
+                ack_wait=self.lease,
+                max_ack_pending=100_000,
+            )
+            await jetstream.add_consumer(stream.name, config)
 
     async def depths(self) -> dict[str, int]:
         # A wildcard, since NATS 2.9 loses count of one literal subject as its messages turn over.
