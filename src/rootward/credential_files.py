@@ -5,6 +5,7 @@ workspace, because a project's tests may need them.
 """
 
 import re
+from functools import lru_cache
 
 CREDENTIAL_FILE = "a credential file"
 """The reason that `skipped` gives."""
@@ -30,6 +31,7 @@ _HARMLESS = re.compile(
 )
 
 
+@lru_cache(8192)
 def is_credential_file(path: str) -> bool:
     """`path` is from the repository's root, with forward slashes."""
     *folders, name = path.lower().split("/")

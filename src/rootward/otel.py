@@ -60,6 +60,17 @@ class _Ids(RandomIdGenerator):
         return int(current_call().id or "0", 16) or super().generate_trace_id()
 
 
+_IDS = _Ids()
+
+
+def _unrecorded(parent: trace.SpanContext) -> trace.Span:
+    """With nowhere to send it, a span only gives its ids to the log and to other services."""
+    trace_id = parent.trace_id if parent.is_valid else _IDS.generate_trace_id()
+    flags = parent.trace_flags if parent.is_valid else trace.TraceFlags(trace.TraceFlags.SAMPLED)
+    own = trace.SpanContext(trace_id, _IDS.generate_span_id(), False, flags, parent.trace_state)
+    return trace.NonRecordingSpan(own)
+
+
 class _Span(Span):
     def __init__(self, span: trace.Span, with_content: bool) -> None:
         self._span = span
@@ -89,7 +100,7 @@ class ReportedTelemetry(Telemetry):
         self._settings = settings
         about = {"service.name": service, "service.version": version("rootward")}
         self._provider = TracerProvider(
-            resource=Resource.create(about), shutdown_on_exit=False, id_generator=_Ids()
+            resource=Resource.create(about), shutdown_on_exit=False, id_generator=_IDS
         )
         self._resources = ExitStack()
         if settings.otlp_url:
@@ -101,7 +112,7 @@ class ReportedTelemetry(Telemetry):
             self._provider.add_span_processor(
                 BatchSpanProcessor(exporter, max_queue_size=16384, schedule_delay_millis=1000)
             )
-        self._tracer = self._provider.get_tracer("rootward")
+        self._tracer = self._provider.get_tracer("rootward") if exporter else None
         # They would double the series, and nothing reads them.
         prometheus.disable_created_metrics()  # type: ignore[no-untyped-call]
         self._registry = prometheus.CollectorRegistry()
@@ -147,13 +158,15 @@ class ReportedTelemetry(Telemetry):
     def _start(
         self, name: str, attributes: Mapping[str, Value], carrier: Mapping[str, str] | None
     ) -> trace.Span:
+        parent = _PROPAGATOR.extract(carrier) if carrier else None
+        if self._tracer is None:
+            return _unrecorded(trace.get_current_span(parent).get_span_context())
         if "messaging.operation.type" in attributes:
             kind = trace.SpanKind.CONSUMER
         elif attributes.get("gen_ai.operation.name") in ("chat", "embeddings"):
             kind = trace.SpanKind.CLIENT
         else:
             kind = trace.SpanKind.INTERNAL if carrier is None else trace.SpanKind.SERVER
-        parent = _PROPAGATOR.extract(carrier) if carrier else None
         return self._tracer.start_span(name, parent, kind, dict(attributes))
 
     @contextmanager

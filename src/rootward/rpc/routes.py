@@ -19,6 +19,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from rootward.enums import words_of
 from rootward.errors import Code, Reason, RootwardError, did_you_mean, forbidden, invalid
 from rootward.rpc.calls import current_call
+from rootward.rpc.json_fields import json_fields
 from rootward.rpc.methods import Method, methods_of
 from rootward.services import NAMES
 
@@ -144,10 +145,7 @@ def from_json(fields: Any, message: Any, *, lenient: bool = False) -> Any:
 
 
 def to_json(message: Any) -> bytes:
-    fields = json_format.MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
-    return msgspec.json.encode(fields)
+    return msgspec.json.encode(json_fields(message))
 
 
 def error_json(error: RootwardError) -> bytes:

@@ -56,10 +56,12 @@ class LocalModel:
         self._threads.shutdown(cancel_futures=True)
 
     async def embed(self, texts: Sequence[str]) -> list[Any]:
-        tokens = await asyncio.to_thread(self._tokens, texts)
         if len(texts) <= _QUERY_TEXTS:
             # A query must not queue behind a repository's priority of descriptions.
-            return await asyncio.to_thread(lambda: [self._vectors([ids])[0] for ids in tokens])
+            return await asyncio.to_thread(
+                lambda: [self._vectors([ids])[0] for ids in self._tokens(texts)]
+            )
+        tokens = await asyncio.to_thread(self._tokens, texts)
         batches = _batches(tokens) if len(texts) >= BULK else [[n] for n in range(len(texts))]
         run = asyncio.get_running_loop().run_in_executor
         made = await asyncio.gather(

@@ -90,7 +90,9 @@ def hit_of(symbol: Symbol, scored: Scored, meaning: Meaning | None) -> Hit:
 
 
 def top(values: Mapping[str, float], count: int) -> dict[str, float]:
-    return dict(sorted(values.items(), key=lambda item: (-item[1], item[0]))[:count])
+    """The greatest first, and equal ones by key."""
+    best = sorted(sorted(values), key=values.__getitem__, reverse=True)
+    return {key: values[key] for key in best[:count]}
 
 
 def normalized(values: Mapping[str, float]) -> dict[str, float]:

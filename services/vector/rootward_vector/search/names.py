@@ -55,10 +55,13 @@ async def _score_file(index: SnapshotIndex, query: str, only: Filter, evidence: 
     path = re.sub(r"(:\d+)+$", "", query).replace("\\", "/").removeprefix("./")
     if len(path) > _MAX_PATH or not (name := path.rpartition("/")[2]):
         return False
-    request = ListSymbolsRequest(scope=index.scope, names=[name], kinds=[SYMBOL_KIND_FILE])
-    named = [
-        s.id async for batch in index.services.graph.list_symbols(request) for s in batch.symbols
-    ]
+    if " " in name and "." not in name.rstrip("."):
+        # Nearly always a sentence. A file with such a name has been found by its words.
+        found_by_words = (*evidence.of("words"), *evidence.of("file_words"))
+        named = [each for each in found_by_words if each.endswith(name) and "::" not in each]
+    else:
+        request = ListSymbolsRequest(scope=index.scope, names=[name], kinds=[SYMBOL_KIND_FILE])
+        named = [s.id async for b in index.services.graph.list_symbols(request) for s in b.symbols]
     ids = {i for i in named if f"/{i}".endswith(f"/{path}") or path.endswith(f"/{i}")}
     only = replace(only, ids=ids if only.ids is None else ids.intersection(only.ids))
     corpora = [await index.store.ids(index.scope, corpus, only) for corpus in Corpus if ids]

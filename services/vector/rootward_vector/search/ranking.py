@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 
 from rootward.v1.common_pb2 import EdgeKind, Meaning, Symbol, SymbolKind
 from rootward.v1.vector_pb2 import Hit, SearchRequest, SearchResponse
@@ -279,11 +280,11 @@ class _Ranking:
 
 def _same_file_penalties(scores: Scores) -> Scores:
     """A penalty that grows with each further hit in one file, so that results vary."""
-    earlier: Counter[str] = Counter()
+    earlier: dict[str, int] = {}
     penalties = {}
     for key in top(scores, len(scores)):
-        penalties[key] = 2 - 2 * 0.5 ** earlier[path_of(key)]
-        earlier[path_of(key)] += 1
+        before = earlier.get(path := path_of(key), 0)
+        penalties[key], earlier[path] = 2 - 2 * 0.5**before, before + 1
     return penalties
 
 
@@ -297,9 +298,14 @@ def as_question(query: str) -> str:
 
 def terms_of(query: str) -> dict[str, int]:
     """The query's distinctive terms, or all its words if it has none."""
-    every, filler = query_of(query), query_of(_FILLER)
+    every, filler = query_of(query), _filler()
     distinctive = {term: count for term, count in every.items() if term not in filler}
     return distinctive or every or dict.fromkeys(re.findall(r"[^\W_]+", query.lower()), 1)
+
+
+@cache
+def _filler() -> frozenset[str]:
+    return frozenset(terms(_FILLER))
 
 
 def _merged(corpora: Iterable[Scores]) -> Scores:

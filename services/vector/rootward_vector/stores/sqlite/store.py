@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import hashlib
-import shutil
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -26,6 +27,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _OPEN_FILES = 32
 _VIEWS = 32
+_BRIEF_DOCUMENTS = 100_000
+_BRIEF_TERMS = 24
+_Query = Callable[["CorpusView", sqlite3.Connection], T]
+
+
+class _Stale(Exception):
+    """The file has changed since a view of it was loaded."""
 
 
 class SqliteSearchStore:
@@ -87,6 +95,10 @@ class SqliteSearchStore:
         self, scope: Scope, ids: Collection[str] = (), tags: Collection[str] = ()
     ) -> list[EmbeddedMeaning]:
         with self._file(scope, lost_is_empty=True) as file:
+            views = [self._views.get((file.path, scope.snapshot, corpus)) for corpus in Corpus]
+            if ids and not tags and len(held := list(filter(None, views))) == len(views):
+                with suppress(_Stale):
+                    return await file.look_up(lambda db: _meanings(db, _if_current(db, held), ids))
             return await file.look_up(lambda db: tables.meanings(db, scope.snapshot, ids, tags))
         return []
 
@@ -125,14 +137,20 @@ class SqliteSearchStore:
         limit: int,
     ) -> Scores:
         return await self._ask(
-            scope, corpus, lambda view, db: view.match_words(db, terms, fields, only, limit)
+            scope,
+            corpus,
+            lambda view, db: view.match_words(db, terms, fields, only, limit),
+            is_brief=len(terms) <= _BRIEF_TERMS,
         )
 
     async def match_descriptions(
         self, scope: Scope, corpus: Corpus, terms: Mapping[str, int], only: Filter, limit: int
     ) -> Scores:
         return await self._ask(
-            scope, corpus, lambda view, db: view.match_descriptions(db, terms, only, limit)
+            scope,
+            corpus,
+            lambda view, db: view.match_descriptions(db, terms, only, limit),
+            is_brief=len(terms) <= _BRIEF_TERMS,
         )
 
     async def match_vector(
@@ -143,12 +161,15 @@ class SqliteSearchStore:
         )
 
     async def _ask(
-        self, scope: Scope, corpus: Corpus, query: Callable[[CorpusView, sqlite3.Connection], T]
+        self, scope: Scope, corpus: Corpus, query: _Query[T], *, is_brief: bool = True
     ) -> T:
+        """A query that `is_brief` takes less time on a loaded view than a thread takes to wake."""
         with self._file(scope) as file:
-            return await file.read(
-                lambda db: query(self._view(db, file.path, scope.snapshot, corpus), db)
-            )
+            key = file.path, scope.snapshot, corpus
+            if is_brief and (held := self._views.get(key)) and len(held[1]) < _BRIEF_DOCUMENTS:
+                with suppress(_Stale):
+                    return await file.look_up(lambda db: query(_if_current(db, [held])[0], db))
+            return await file.read(lambda db: query(self._view(db, *key), db))
 
     def _view(
         self, db: sqlite3.Connection, path: Path, snapshot: int, corpus: Corpus
@@ -156,8 +177,7 @@ class SqliteSearchStore:
         # Imported here because indexing, which precedes every command, must not wait for NumPy.
         from rootward_vector.stores.sqlite.view import CorpusView
 
-        (revision,) = db.execute("SELECT token FROM revision").fetchone()
-        key = path, snapshot, corpus
+        revision, key = _revision(db), (path, snapshot, corpus)
         if (held := self._views.get(key)) and held[0] == revision:
             return held[1]
         with self._loading:
@@ -166,8 +186,7 @@ class SqliteSearchStore:
             return held[1]
 
     def _path(self, scope: Scope) -> Path:
-        branch = hashlib.sha256(scope.line.encode()).hexdigest()[:16]
-        return self._folder / scope.tenant / scope.repository / f"{branch}.db"
+        return _path(self._folder, scope.tenant, scope.repository, scope.line)
 
     @contextmanager
     def _file(self, scope: Scope, *, lost_is_empty: bool = False) -> Iterator[Database]:
@@ -193,8 +212,40 @@ class SqliteSearchStore:
                 raise not_ready(message, Reason.NO_TEXT) from None
 
 
+@lru_cache(_OPEN_FILES)
+def _path(folder: Path, tenant: str, repository: str, branch: str) -> Path:
+    return folder / tenant / repository / f"{hashlib.sha256(branch.encode()).hexdigest()[:16]}.db"
+
+
+def _revision(db: sqlite3.Connection) -> bytes:
+    token: bytes = db.execute("SELECT token FROM revision").fetchone()[0]
+    return token
+
+
+def _if_current(
+    db: sqlite3.Connection, held: Sequence[tuple[bytes, CorpusView]]
+) -> list[CorpusView]:
+    if {revision for revision, _ in held} != {_revision(db)}:
+        raise _Stale
+    return [view for _, view in held]
+
+
+def _meanings(
+    db: sqlite3.Connection, views: Sequence[CorpusView], ids: Collection[str]
+) -> list[EmbeddedMeaning]:
+    """The views know which ids the snapshot has, for which the file must read whole paths."""
+    unseen = set(ids)
+    for view in views:
+        unseen.difference_update(view.positions(unseen))
+    query = "SELECT message FROM meanings WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
+    rows = db.execute(query, (json.dumps(list(set(ids) - unseen)),))
+    return [EmbeddedMeaning.FromString(message) for (message,) in rows]
+
+
 def _remove(folder: Path) -> None:
     """Renames it first, because queries that are under way make files in it."""
+    import shutil
+
     # No repository has a dot in its name. The first removal is of what a crash left.
     leaving = folder.with_name(f"{folder.name}.deleted")
     with suppress(FileNotFoundError):

@@ -1,10 +1,12 @@
 """One corpus of one snapshot, held in arrays and filled from the file as queries need it."""
 
 import fnmatch
+import math
 import re
 import sqlite3
-from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ _K1, _B = 1.2, 0.75
 
 Floats = NDArray[np.float32]
 Positions = NDArray[np.intp]
+_Boosts = tuple[int, ...]
 
 
 _Slots = Callable[[sqlite3.Connection, str], Positions]
@@ -52,23 +55,43 @@ class _Terms:
         self._positions = positions[order]
         self._lengths = lengths
         self._postings: dict[str, _Postings] = {}
+        self._dampings: dict[_Boosts, Floats | None] = {}
+        self._worths: dict[tuple[str, _Boosts], tuple[Positions, Floats]] = {}
 
     def score(
         self, db: sqlite3.Connection, terms: Mapping[str, int], fields: Mapping[Field, int]
     ) -> Floats:
         scores = np.zeros(len(self._lengths), np.float32)
-        boosts = np.array([fields.get(field, 0) for field in FIELDS], np.float32)
-        lengths = self._lengths[:, boosts > 0].sum(axis=1)
-        if not (total := len(self._numbers)) or not lengths.any():
+        boosts = tuple(fields.get(field, 0) for field in FIELDS)
+        if boosts not in self._dampings:
+            self._dampings[boosts] = self._damping(boosts)
+        if (damping := self._dampings[boosts]) is None:
             return scores
-        damping = _K1 * (1 - _B + _B * lengths * total / lengths.sum())
         for term, repeats in terms.items():
-            positions, counts = self._postings.get(term) or self._read(db, term)
-            frequency = np.einsum("ij,j", counts, boosts)
-            having = int(np.count_nonzero(frequency))
-            rarity = np.log1p((total - having + 0.5) / (having + 0.5))
-            scores[positions] += repeats * rarity * frequency / (frequency + damping[positions])
+            known = self._worths.get((term, boosts))
+            positions, worth = known or self._worth(db, term, boosts, damping)
+            scores[positions] += worth if repeats == 1 else repeats * worth
         return scores
+
+    def _damping(self, boosts: _Boosts) -> Floats | None:
+        lengths = self._lengths[:, np.array(boosts) > 0].sum(axis=1)
+        if not (total := len(self._numbers)) or not lengths.any():
+            return None
+        damping: Floats = _K1 * (1 - _B + _B * lengths * total / lengths.sum())
+        return damping
+
+    def _worth(
+        self, db: sqlite3.Connection, term: str, boosts: _Boosts, damping: Floats
+    ) -> tuple[Positions, Floats]:
+        """What the term adds to the score of each document that has it."""
+        positions, counts = self._postings.get(term) or self._read(db, term)
+        frequency = np.einsum("ij,j", counts, np.array(boosts, np.float32))
+        having = int(np.count_nonzero(frequency))
+        rarity = math.log1p((len(self._numbers) - having + 0.5) / (having + 0.5))
+        found = positions, rarity * frequency / (frequency + damping[positions])
+        if term in self._postings:
+            self._worths[term, boosts] = found
+        return found
 
     def _read(self, db: sqlite3.Connection, term: str) -> _Postings:
         numbers, fields = np.divmod(self._slots(db, term), len(FIELDS))
@@ -106,12 +129,18 @@ class CorpusView:
         self._meanings: _Meanings | None = None
         self._vectors: dict[str, tuple[Positions, Floats]] = {}
 
-    @cached_property
-    def _position_of(self) -> dict[str, int]:
-        return {symbol_id: position for position, symbol_id in enumerate(self._ids)}
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    def positions(self, ids: Iterable[str]) -> dict[str, int]:
+        """Of those that it has."""
+        own, found = self._ids, ((each, bisect_left(self._ids, each)) for each in ids)
+        return {each: at for each, at in found if at < len(own) and own[at] == each}
 
     def ids(self, db: sqlite3.Connection, only: Filter) -> list[str]:
-        return [self._ids[position] for position in np.flatnonzero(self._passing(db, only))]
+        return [
+            self._ids[position] for position in np.flatnonzero(self._passing(db, only)).tolist()
+        ]
 
     def match_words(
         self,
@@ -144,7 +173,7 @@ class CorpusView:
         positions, matrix = self._vectors[model]
         scores = np.zeros(len(self._ids), np.float32)
         # Not `@`: BLAS starts threads that cost more than they save at this size.
-        scores[positions] = np.einsum("ij,j", matrix, query)
+        scores[positions] = np.vecdot(matrix, query)
         return self._best(db, scores, only, limit)
 
     def _described(self, db: sqlite3.Connection) -> _Meanings:
@@ -153,10 +182,11 @@ class CorpusView:
             worded: dict[int, int] = {}
             tagged: dict[str, list[int]] = {}
             lengths = np.zeros((len(self._ids), len(FIELDS)), np.float32)
+            known = {symbol_id: position for position, symbol_id in enumerate(self._ids)}
             for number, symbol_id, tags, terms in db.execute(
                 "SELECT number, id, tags, terms FROM meanings"
             ):
-                if (position := self._position_of.get(symbol_id)) is None:
+                if (position := known.get(symbol_id)) is None:
                     continue
                 position_of[number] = position
                 for tag in tags.splitlines():
@@ -193,8 +223,7 @@ class CorpusView:
             tagged = self._described(db).tagged
             passing &= self._marked([at for tag in only.tags for at in tagged.get(tag, ())])
         if only.ids is not None:
-            known = self._position_of
-            passing &= self._marked([known[each] for each in only.ids if each in known])
+            passing &= self._marked(list(self.positions(only.ids).values()))
         return passing
 
     def _marked(self, positions: list[int]) -> NDArray[np.bool_]:
