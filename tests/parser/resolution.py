@@ -21,7 +21,7 @@ from rootward.v1.common_pb2 import CONFIDENCE_GUESS, Confidence, EdgeKind
 from rootward_parser.facts import Definition, Link, symbol_id
 from rootward_parser.index.linking import SERVED, LinkPass, publications
 from rootward_parser.index.project import RecordingProject
-from rootward_parser.index.reads import ReadGraph
+from rootward_parser.index.read_graph import ReadGraph
 from rootward_parser.languages import script_suffix
 from rootward_parser.languages.protocols import Published
 from rootward_parser.parse.extraction import extract
@@ -77,11 +77,10 @@ def link_tree(tree, order=sorted):
     for path, facts in extracted.items():
         for key, value in publications(path, facts).items():
             published[key].append(Published(path, value))
-    suffixes = {path: facts.suffix for path, facts in extracted.items()}
     gathering, project = (RecordingProject(files, published.__getitem__, files.get) for _ in "ab")
-    for key, value in LinkPass(gathering, suffixes.get).served().items():
+    for key, value in LinkPass(gathering, extracted.get).served().items():
         published[key].append(Published(SERVED, value))
-    linking, linked, roots = LinkPass(project, suffixes.get), Linked({}, [], {}), {}
+    linking, linked, roots = LinkPass(project, extracted.get), Linked({}, [], {}), {}
     for path in order(list(extracted)):
         file = linking.link(path, extracted[path])
         linked.symbols.update({symbol_id(path, d.id): d for d in file.definitions})

@@ -34,4 +34,5 @@ class IndexSettings(Struct, frozen=True, kw_only=True):
     git_timeout: Seconds = 600
     """How long one git command, such as a fetch, may take."""
     workers: Limit = 0
-    """How many processes parse at once. Zero means one for each core, up to eight."""
+    """How many processes parse at once. Zero means one for each core, up to eight. As many link
+    a large update, but at most four."""

@@ -15,7 +15,7 @@ from rootward.v1.graph_pb2 import DeleteGraphRequest
 from rootward.v1.parser_pb2 import DeleteCheckoutRequest
 from rootward.v1.vector_pb2 import DeleteTextRequest, SearchRequest
 from rootward_cli.wiring import open_runtime
-from rootward_parser.index import reads, update
+from rootward_parser.index import link_pool, reads
 from rootward_parser.languages import language_for
 from rootward_parser.parse import batches, cache
 from rootward_parser.service import Parser
@@ -54,7 +54,7 @@ async def test_an_edit_links_only_what_it_can_affect(runtime, repository):
 
 
 async def test_readers_are_found_in_every_pass(runtime, repository, monkeypatch):
-    monkeypatch.setattr(update, "FILES_PER_PASS", 2)
+    monkeypatch.setattr(link_pool, "FILES_PER_PASS", 2)
     callers = {f"caller{number}.py": "from prices import cost\ncost(1)\n" for number in range(5)}
     folder = repository({**callers, "other.py": "print()\n", "prices.py": ""})
     assert not (await index(runtime, folder)).pairs("calls")

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, TypeVarTuple, cast
+from typing import Any, NamedTuple, Protocol, TypeVar, TypeVarTuple, cast
 
 from tree_sitter import Tree
 
@@ -28,14 +28,20 @@ class Parsed(NamedTuple):
     facts: FileFacts
 
 
+class HasFacts(Protocol):
+    suffix: str
+    facts: FileFacts
+
+
 @dataclass(frozen=True)
 class Workspace:
     project: Project
     linker: Callable[[str], Linker]
     """By suffix."""
-    suffix_of: Callable[[str], str | None]
-    parse: Callable[[str, bytes, FileFacts | None], Parsed]
-    """From a suffix, a file's content, and its facts if they are at hand."""
+    extracted: Callable[[str], HasFacts | None]
+    """By path."""
+    parse: Callable[[str, bytes, FileFacts], Parsed]
+    """From a suffix, a file's content and its facts."""
 
     def file(self, path: str, near: File) -> File | None:
         """Another file than the one that is being linked."""
@@ -44,29 +50,18 @@ class Workspace:
         return self.project.remember(("file", path), self._read, path)
 
     def _read(self, path: str) -> File | None:
-        text = self.project.read(path)
-        if text is None or not (suffix := self.suffix_of(path)):
-            return None
-        parsed = self.parse(suffix, text.encode(), None)
-        return File(self, path, suffix, parsed.facts, parsed)
+        found = None if self.project.read(path) is None else self.extracted(path)
+        return File(self, path, found.suffix, found.facts) if found else None
 
 
 class File:
-    def __init__(
-        self,
-        workspace: Workspace,
-        path: str,
-        suffix: str,
-        facts: FileFacts,
-        parsed: Parsed | None = None,
-    ) -> None:
+    def __init__(self, workspace: Workspace, path: str, suffix: str, facts: FileFacts) -> None:
         self.workspace = workspace
         self.project = workspace.project
         self.path = path
         self.suffix = suffix
         self.facts = facts
         self.language = language_for(suffix).name
-        self._parsed = parsed
         self._derived: dict[Hashable, Any] = {}
 
     def derived(self, compute: Callable[[File, *Ts], T], *arguments: *Ts) -> T:
@@ -106,7 +101,7 @@ class File:
 
     @cached_property
     def source(self) -> Source:
-        parsed = self._parsed or self.workspace.parse(self.suffix, self.content, self.facts)
+        parsed = self.workspace.parse(self.suffix, self.content, self.facts)
         return Source(parsed.tree, parsed.source, self.facts.definitions)
 
     @cached_property

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 
-from rootward_parser.codec import DataLost, unpack
-from rootward_parser.facts import Skip
 from rootward_parser.index.branch_files import BranchFiles
 from rootward_parser.index.job import Job
 from rootward_parser.parse.batches import Parsed
 from rootward_parser.parse.cache import Content, FactCache
-from rootward_parser.parse.extraction import Extracted
 
 
 class BranchFacts:
@@ -39,16 +36,21 @@ class BranchFacts:
         count("fact_cache_lookups", len(wanted) - len(missing), result="hit")
         count("fact_cache_lookups", len(missing), result="miss")
 
-    def of(self, path: str) -> Extracted | Skip:
-        state = self._files.now[path]
+    def packed(self, path: str) -> bytes:
+        """A file's `Extracted`, or nothing if it is no source or could not be parsed."""
+        return parsed.packed if (parsed := self._parsed(path)) else b""
+
+    def fault(self, path: str) -> str:
+        parsed = self._parsed(path)
+        return f"{parsed.fault}; only its text is indexed" if parsed and parsed.fault else ""
+
+    def _parsed(self, path: str) -> Parsed | None:
+        if not (state := self._files.now.get(path)) or not state.suffix:
+            return None
         content = Content(state.suffix, state.content)
-        if fault := self._facts[content].fault:
-            return Skip(f"{fault}; only its text is indexed")
-        try:
-            return unpack(self._facts[content].packed, Extracted)
-        except DataLost:
-            self._facts |= self._cache.parse({content: self._files.source(path)}, lambda done: None)
-            return self.of(path)
+        if content not in self._facts:
+            self.gather([path])
+        return self._facts[content]
 
     def _contents(self, paths: Iterable[str]) -> dict[str, Content]:
         now = self._files.now

@@ -30,11 +30,11 @@ def publications(path: str, extracted: Extracted) -> Mapping[str, bytes]:
 
 
 class LinkPass:
-    def __init__(self, project: Project, suffix_of: Callable[[str], str | None]) -> None:
-        """`suffix_of` gives the suffix of each file that was parsed."""
+    def __init__(self, project: Project, extracted: Callable[[str], Extracted | None]) -> None:
+        """`extracted` gives the facts of each file that was parsed."""
         self._project = project
         self._linkers: dict[str, Linker] = {}
-        self._workspace = Workspace(project, self._linker, suffix_of, read_syntax)
+        self._workspace = Workspace(project, self._linker, extracted, read_syntax)
 
     def _linker(self, suffix: str) -> Linker:
         language = language_for(suffix)

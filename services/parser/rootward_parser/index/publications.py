@@ -20,6 +20,9 @@ class Publications:
     def lookup(self, key: str) -> Sequence[Published]:
         return self._table.get(key) or ()
 
+    def everything(self) -> dict[str, list[Published]]:
+        return {k: v for k, v in self._table.everything().items() if not k.startswith(_KEYS_OF)}
+
     def replace(self, path: str, values: Mapping[str, bytes]) -> Iterator[str]:
         """Set all that a file publishes, and yield the keys whose look-ups now differ."""
         listed = self._table.get(_KEYS_OF + path)

@@ -1,55 +1,16 @@
 """What linking each file read, kept between runs to tell which files an edit can affect."""
 
-from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate, chain, pairwise
-
-from msgspec import Struct
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rootward_parser.bridge import BlockingBlobs
-from rootward_parser.codec import pack, unpack
+from rootward_parser.codec import unpack
+from rootward_parser.index.read_graph import PassReads, ReadGraph, numbers
 from rootward_parser.index.state import FileState
 
 MAX_SUPERSEDED = 500
 """Once more files than this were linked again since a pass, its remaining few are too."""
-
-
-class ReadGraph(Struct, array_like=True, gc=False):
-    """The sets that one `RecordingProject` made, as arrays of 32-bit numbers.
-
-    Files share most of what they read. Spelling it out for each took a tenth of linking's time.
-    """
-
-    members: bytes
-    """The members of all sets, concatenated. A set holds only names and earlier sets."""
-    ends: bytes
-
-    @staticmethod
-    def of(sets: Collection[Sequence[int]]) -> "ReadGraph":
-        ends = array("i", accumulate(map(len, sets), initial=0))
-        return ReadGraph(array("i", chain.from_iterable(sets)).tobytes(), ends.tobytes())
-
-    def names(self, nodes: Iterable[int]) -> set[int]:
-        """The hashes of all the names that some nodes hold, however deeply."""
-        members, ends = _numbers(self.members), _numbers(self.ends)
-        pending = list(nodes)
-        seen = set(pending)
-        while pending:
-            if (node := pending.pop()) < 0:
-                fresh = set(members[ends[~node] : ends[~node + 1]]) - seen
-                seen |= fresh
-                pending += fresh
-        return {node for node in seen if node >= 0}
-
-    def holding(self, names: Iterable[int]) -> set[int]:
-        """The nodes that are one of the names, or hold one however deeply."""
-        members, found = _numbers(self.members), set(names)
-        for number, (start, end) in enumerate(pairwise(_numbers(self.ends))):
-            if not found.isdisjoint(members[start:end]):
-                found.add(~number)
-        return found
 
 
 class BranchReads:
@@ -68,18 +29,16 @@ class BranchReads:
     def next_pass(self) -> int:
         return max(self.passes, default=0) + 1
 
-    def add_pass(self, files: int, sets: Collection[Sequence[int]], names: Iterable[int]) -> None:
-        number = self.next_pass
-        self.passes[number] = files
-        self._unsaved[f"{self._key}.sets.{number}"] = pack(ReadGraph.of(sets))
-        # Apart, since for most edits these alone show that nothing in the pass is affected.
-        self._unsaved[f"{self._key}.names.{number}"] = pack(array("i", sorted(names)).tobytes())
+    def add_pass(self, number: int, reads: PassReads) -> None:
+        self.passes[number] = reads.files
+        self._unsaved[f"{self._key}.sets.{number}"] = reads.graph
+        self._unsaved[f"{self._key}.names.{number}"] = reads.names
 
     def readers(self, names: Collection[int], files: Mapping[str, FileState]) -> Iterator[str]:
         keys = {number: f"{self._key}.names.{number}" for number in self._stored}
         stored = self._blobs.get_many(list(keys.values()))
         for number, key in keys.items():
-            read = _numbers(unpack(stored.get(key), bytes))
+            read = numbers(unpack(stored.get(key), bytes))
             places = ((name, bisect_left(read, name)) for name in names)
             if hits := [name for name, at in places if at < len(read) and read[at] == name]:
                 nodes = self._graph(number).holding(hits)
@@ -124,7 +83,3 @@ class BranchReads:
         if number not in self._graphs:
             self._graphs[number] = unpack(self._blobs.get(f"{self._key}.sets.{number}"), ReadGraph)
         return self._graphs[number]
-
-
-def _numbers(data: bytes) -> memoryview:
-    return memoryview(data).cast("i")

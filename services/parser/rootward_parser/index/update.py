@@ -1,7 +1,7 @@
 """One update: read what changed, link what that can affect, and write the difference."""
 
-import gc
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
 from itertools import chain
 
 from msgspec import msgpack, structs
@@ -12,28 +12,27 @@ from rootward.v1.common_pb2 import Snapshot, Unit
 from rootward.v1.graph_pb2 import ListUnitsRequest
 from rootward.v1.parser_pb2 import IndexResult
 from rootward_parser.codec import pack
-from rootward_parser.facts import LINKER_FAULTS, Skip, is_generated
+from rootward_parser.facts import is_generated
 from rootward_parser.index import units
 from rootward_parser.index.branch_facts import BranchFacts
 from rootward_parser.index.branch_files import BranchFiles
 from rootward_parser.index.draft import Draft
-from rootward_parser.index.gc_pause import promote_all
 from rootward_parser.index.job import Job, Outcome, snapshot_id
-from rootward_parser.index.linking import SERVED, LinkedFile, LinkPass, publications
-from rootward_parser.index.project import RecordingProject, name_hash, reads_affected
+from rootward_parser.index.link_pool import LinkPool
+from rootward_parser.index.link_steps import Branch, FileToLink, LinkedUnit
+from rootward_parser.index.linking import SERVED
+from rootward_parser.index.project import name_hash, reads_affected
 from rootward_parser.index.publications import Publications
+from rootward_parser.index.read_graph import PassReads
 from rootward_parser.index.reads import BranchReads
 from rootward_parser.index.sharded_map import ShardedMap, Sharding
 from rootward_parser.index.state import FileState, Summary, state_key
-from rootward_parser.languages.manifests import is_manifest
 from rootward_parser.languages.protocols import Published
-from rootward_parser.parse.extraction import Extracted
+from rootward_parser.parse.pool import pool_for
 from rootward_parser.sources.tree import NO_STAMP
 
 _MOST_NAMED = 50
 FILES_PER_SHARD = 16
-FILES_PER_PASS = 15_000
-"""Linkers cache all their results, so they are replaced this often to bound memory."""
 
 
 class Update:
@@ -71,14 +70,16 @@ class Update:
         before, after = self._files.indexed()
         with span("index.parse"):
             self._facts.gather_fresh()
-        with span("index.link"):
-            affected = self._publish(p for p in changed if before.get(p) or after.get(p))
+        branch = self._branch(after)
+        cores = pool_for(self._job.runtime.settings.index).size
+        with span("index.link"), closing(LinkPool(branch, cores)) as pool:
+            affected = self._publish(pool, (p for p in changed if before.get(p) or after.get(p)))
             others = reads_affected(before, after, [*changed, *self._changed_build_files()])
             differing = set(map(name_hash, chain(affected, others)))
-            differing.update(map(name_hash, self._publish_served(differing, after)))
+            differing.update(map(name_hash, self._publish_served(differing, branch)))
             stale = self._stale(differing)
             self._facts.gather(stale)
-            self._link(stale, after)
+            self._link(pool, stale)
             self._write_groups(before, after)
         with span("index.publish"):
             faults = self._files.faults()
@@ -98,46 +99,34 @@ class Update:
             for unit in batch.units
         }
 
-    def _publish(self, changed: Iterable[str]) -> list[str]:
-        """Replace what the changed files publish. Returns the keys that differ."""
-        affected: list[str] = []
-        for path in changed:
-            state = self._files.now.get(path)
-            extracted = self._facts.of(path) if state and state.suffix else None
-            values: Mapping[str, bytes] = {}
-            if isinstance(extracted, Extracted):
-                try:
-                    values = publications(path, extracted)
-                except LINKER_FAULTS as error:
-                    self._files.now[path].publishing_fault = f"{error!r:.200}"
-            affected += self._publications.replace(path, values)
-            self._job.bridge.check()
-        return affected
-
-    def _publish_served(self, differing: set[int], paths: Collection[str]) -> list[str]:
-        """Gather what the repository serves, if anything that it came from differs."""
-        for _, names in self._publications.lookup(SERVED):
-            if differing.isdisjoint(msgpack.decode(names)):
-                return []
-        project = self._project(paths)
-        values = LinkPass(project, self._parsed_suffix).served()
-        reads = {SERVED: msgpack.encode(sorted(project.names()))}
-        return list(self._publications.replace(SERVED, {**values, **reads}))
-
-    def _project(self, paths: Collection[str]) -> RecordingProject:
+    def _branch(self, paths: Collection[str]) -> Branch:
         def text(path: str) -> str | None:
             if path in paths:
                 return self._files.source(path).decode()
             return self._job.listing.build_files.get(path)
 
-        return RecordingProject(paths, self._publications.lookup, text)
+        return Branch(paths, self._publications.lookup, text, self._facts.packed)
 
-    def _parsed_suffix(self, path: str) -> str | None:
-        """None for a file that the workers could not parse, so that linking doesn't try to."""
-        if not (state := self._files.now.get(path)) or not state.suffix:
-            return None
-        self._facts.gather([path])
-        return state.suffix if isinstance(self._facts.of(path), Extracted) else None
+    def _publish(self, pool: LinkPool, changed: Iterable[str]) -> list[str]:
+        """Replace what the changed files publish. Returns the keys that differ."""
+        affected: list[str] = []
+        with closing(pool.publish(changed)) as published:
+            for file in published:
+                if file.fault:
+                    self._files.now[file.path].publishing_fault = file.fault
+                affected += self._publications.replace(file.path, file.values)
+                self._job.bridge.check()
+        return affected
+
+    def _publish_served(self, differing: set[int], branch: Branch) -> list[str]:
+        """Gather what the repository serves, if anything that it came from differs."""
+        for _, names in self._publications.lookup(SERVED):
+            if differing.isdisjoint(msgpack.decode(names)):
+                return []
+        project, linking = branch.start_pass()
+        values = linking.served()
+        reads = {SERVED: msgpack.encode(sorted(project.names()))}
+        return list(self._publications.replace(SERVED, {**values, **reads}))
 
     def _changed_build_files(self) -> list[str]:
         old = self._summary.build_files if self._summary else {}
@@ -152,48 +141,39 @@ class Update:
             stale.update(self._reads.left_in_old_passes(now, stale))
         return sorted(stale)
 
-    def _link(self, stale: list[str], paths: Collection[str]) -> None:
+    def _link(self, pool: LinkPool, stale: list[str]) -> None:
         # A file will mostly read what it read the last time.
         before = self._files.before
         self._published.prefetch(self._reads.read_by(before[p] for p in stale if p in before))
-        for start in range(0, len(stale), FILES_PER_PASS):
-            if start:
-                gc.collect(0)
-            elif len(stale) > FILES_PER_PASS:
-                promote_all()
-            share = range(start, len(stale))[:FILES_PER_PASS]
-            self._link_pass(self._project(paths), stale, share)
-
-    def _link_pass(self, project: RecordingProject, stale: list[str], share: range) -> None:
-        linking = LinkPass(project, self._parsed_suffix)
-        number, sources = self._reads.next_pass, 0
-        for done in share:
-            self._report("linking", done, len(stale))
-            path = stale[done]
-            linked, state = LinkedFile(), structs.replace(self._files.now[path], fault="")
-            extracted = self._facts.of(path) if state.suffix else None
-            if isinstance(extracted, Skip):
-                state.fault = extracted.reason
-            elif extracted:
-                linked, cause = linking.link_or_fall_back(path, extracted)
-                if cause := cause or state.publishing_fault:
-                    state.fault = f"linking failed ({cause}); some of its edges are missing"
+        files = {p: FileToLink(p, self._files.now[p].content, self._stats(p)) for p in stale}
+        linked = pool.link([*files.values()], self._reads.next_pass, self._publications.everything)
+        with closing(linked):
+            for number, result in linked:
+                self._report("linking", len(stale) - len(files), len(stale))
+                if isinstance(result, PassReads):
+                    self._reads.add_pass(number, result)
                 else:
-                    state.fault = extracted.facts.omission
-                state.link_pass, state.reads = number, project.take_reads()
-                sources += 1
-            self._write_file(path, linked, state)
-        self._reads.add_pass(sources, project.sets, project.names())
+                    self._write_file(number, result, files.pop(result.path).stats)
 
-    def _write_file(self, path: str, linked: LinkedFile, state: FileState) -> None:
-        if (source := self._files.fresh.get(path)) is not None:
-            state.lines = source.count(b"\n") + (not source.endswith(b"\n"))
-            state.generated = bool(linked.language) and is_generated(source)
-            state.has_cases = not is_named_like_tests(path) or has_python_cases(source)
-        stats = units.TextStats(state.lines, state.generated, state.has_cases)
-        if is_manifest(path):
-            linked = units.with_module(path, self._files.source(path).decode(), stats, linked)
-        symbols, edges, state.dependencies = units.file_unit(path, state.content, stats, linked)
+    def _stats(self, path: str) -> units.TextStats:
+        if (source := self._files.fresh.get(path)) is None:
+            state = self._files.now[path]
+            return units.TextStats(state.lines, state.generated, state.has_cases)
+        return units.TextStats(
+            source.count(b"\n") + (not source.endswith(b"\n")),
+            bool(self._facts.packed(path)) and is_generated(source),
+            not is_named_like_tests(path) or has_python_cases(source),
+        )
+
+    def _write_file(self, link_pass: int, linked: LinkedUnit, stats: units.TextStats) -> None:
+        path = linked.path
+        state = structs.replace(self._files.now[path], fault=self._facts.fault(path))
+        state.lines, state.generated, state.has_cases = stats
+        if self._facts.packed(path):
+            state.link_pass, state.reads, state.fault = link_pass, linked.reads, linked.omission
+            if cause := linked.cause or state.publishing_fault:
+                state.fault = f"linking failed ({cause}); some of its edges are missing"
+        symbols, edges, state.dependencies = linked.unit
         whole = symbols + edges
         state.digest, state.text_digest = xxh3_128_hexdigest(whole), xxh3_64_hexdigest(symbols)
         self._files.put(path, state)

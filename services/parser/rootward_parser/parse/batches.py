@@ -16,6 +16,7 @@ from rootward_parser.parse.version import parser_version
 from rootward_parser.parse.worker import EXTRACT
 
 QUEUE = "parse"
+_MANY_BATCHES = 16
 
 Batch = list[tuple[str, bytes]]
 """Suffixes and sources."""
@@ -68,7 +69,8 @@ def parse_batches(
         yield from enumerate(threads.map(lambda batch: parse_batch(batch, settings), batches))
     finally:
         threads.shutdown(cancel_futures=True)
-        workers.shrink(keep=1)
+        # After many files, linking needs the memory more than the next edit needs a warm worker.
+        workers.shrink(keep=1 if len(batches) < _MANY_BATCHES else 0)
 
 
 async def serve_parse_queue(runtime: Runtime) -> None:

@@ -1,11 +1,11 @@
 """Facts by content. A tenant's repositories share them, so a content is parsed only once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from msgspec import DecodeError, msgpack
+from msgspec import DecodeError, Raw, msgpack
 
 from rootward.bus import key
 from rootward.services import Runtime
@@ -13,6 +13,7 @@ from rootward.v1.common_pb2 import Scope
 from rootward_parser.bridge import BlockingBlobs, Bridge
 from rootward_parser.codec import DataLost, pack, unpack
 from rootward_parser.parse.batches import Parsed, parse_batches
+from rootward_parser.parse.batching import batched
 
 BATCH_BYTES = 256 << 10
 _USAGE_PAGES = "0123456789abcdef"
@@ -37,12 +38,15 @@ class FactCache:
         self._usage = key(scope.tenant, "facts-used", scope.repository)
 
     def load(self, contents: Iterable[Content]) -> dict[Content, Parsed]:
+        """Those that are cached, current and undamaged."""
         wanted = {self._key(content.name): content for content in contents}
         found = {}
         for name, data in self._blobs.get_many(list(wanted)).items():
-            with suppress(DecodeError):
+            with suppress(DecodeError, DataLost):
                 parsed = msgpack.decode(data, type=Parsed)
                 if parsed.is_current(self._runtime.settings.index):
+                    if not parsed.fault:
+                        unpack(parsed.packed, Raw)
                     found[wanted[name]] = parsed
         return found
 
@@ -50,7 +54,7 @@ class FactCache:
         self, sources: Mapping[Content, bytes], report: Callable[[int], None]
     ) -> dict[Content, Parsed]:
         """Parse and store, batch by batch, so that an interrupted run keeps what it did."""
-        groups = list(_batches(sources))
+        groups = list(batched(sources, lambda each: len(sources[each]) + 500, BATCH_BYTES))
         batches = [[(content.suffix, sources[content]) for content in group] for group in groups]
         results: dict[Content, Parsed] = {}
         with closing(parse_batches(self._runtime, self._bridge, self._tenant, batches)) as parsed:
@@ -90,15 +94,3 @@ class FactCache:
 
     def _key(self, name: str) -> str:
         return f"{self._facts}.{key(*name.split('.'))}"
-
-
-def _batches(sources: Mapping[Content, bytes]) -> Iterator[list[Content]]:
-    batch, size = list[Content](), 0
-    for content, source in sources.items():
-        batch.append(content)
-        size += len(source) + 500
-        if size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

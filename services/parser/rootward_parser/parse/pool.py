@@ -3,12 +3,10 @@
 import atexit
 import os
 import signal
-import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 
 from msgspec import msgpack
@@ -16,66 +14,43 @@ from msgspec import msgpack
 from rootward.config.index import IndexSettings
 from rootward.errors import Code, RootwardError
 from rootward_parser.facts import Skip
-from rootward_parser.parse.worker import BROKEN, receive, send
-
-_EXTERNAL_SIGNALS = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGHUP)
+from rootward_parser.parse import worker
+from rootward_parser.parse.pipes import Child, Ending
 
 
 class Worker:
     """Starts its process when first needed, and again after a file has ended it."""
 
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
 
     def ask(self, task: str, suffix: str, source: bytes, seconds: float) -> bytes | Skip:
         request = msgpack.encode((task, suffix, source, seconds))
         for _ in range(2):
-            process = self._process or self._start()
-            assert process.stdin and process.stdout
-            with suppress(BrokenPipeError):
-                send(process.stdin, request)
-                if reply := receive(process.stdout):
-                    return reply
-            status, last_error = self.stop()
-            if status not in _EXTERNAL_SIGNALS:
-                return Skip(_cause(status, last_error, seconds))
+            child = self._child = self._child or Child(worker.__name__)
+            if reply := child.ask(request):
+                return reply
+            self._child = None
+            if not (ending := child.stop()).is_from_outside:
+                return Skip(_cause(ending, seconds))
         message = "The parser's worker process keeps being killed; check the machine's free memory."
         raise RootwardError(Code.EXHAUSTED, message)
 
-    def stop(self) -> tuple[int, str]:
-        """The exit status, and the last line of the error output."""
-        process, self._process = self._process, None
-        if process is None:
-            return 0, ""
-        process.communicate()
-        with self._errors as errors:
-            errors.seek(0)
-            lines = errors.read().decode(errors="replace").strip().splitlines()
-        return process.returncode, lines[-1][:200] if lines else ""
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - `stop` closes it
-        # -P keeps the working folder, which may be the repository, off the module path.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rootward_parser.parse.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._errors,
-            # Out of Ctrl-C's reach. In a session of its own it would not keep our priority.
-            process_group=0,
-        )
-        return self._process
+    def stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.stop()
 
 
-def _cause(status: int, last_error: str, seconds: float) -> str:
-    if status == BROKEN:
-        message = f"The parser can't start ({last_error}); install Rootward again."
+def _cause(ending: Ending, seconds: float) -> str:
+    if ending.status == worker.BROKEN:
+        message = f"The parser can't start ({ending.last_error}); install Rootward again."
         raise RootwardError(Code.INTERNAL, message)
-    if status == -signal.SIGPROF:
+    if ending.status == -signal.SIGPROF:
         return f"parsing took more than {seconds:g} seconds (index.parse_timeout)"
-    if last_error.startswith("RecursionError"):
+    if ending.last_error.startswith("RecursionError"):
         return "nested too deeply to parse"
-    return f"the parser failed ({last_error or signal.strsignal(abs(status))})"
+    return f"the parser failed ({ending.cause})"
 
 
 class WorkerPool:
@@ -87,16 +62,16 @@ class WorkerPool:
     @contextmanager
     def borrow(self) -> Iterator[Worker]:
         with self._slots:
-            worker = self._take() or Worker()
+            borrowed = self._take() or Worker()
             try:
-                yield worker
+                yield borrowed
             finally:
-                self._idle.append(worker)
+                self._idle.append(borrowed)
 
     def shrink(self, keep: int) -> None:
         """Give back the memory of idle workers."""
-        while len(self._idle) > keep and (worker := self._take()):
-            worker.stop()
+        while len(self._idle) > keep and (idle := self._take()):
+            idle.stop()
 
     def _take(self) -> Worker | None:
         try:

@@ -4,32 +4,18 @@ import gc
 import os
 import resource
 import signal
-import struct
 import sys
 from contextlib import suppress
 from typing import IO
 
 from msgspec import msgpack
 
+from rootward_parser.parse.pipes import receive, send
+
 EXTRACT, CHECK = "extract", "check"
 BROKEN = 3
 """The exit status when the fault is the installation's, and not a file's."""
 MEMORY_LIMIT = 4 << 30
-_LENGTH = struct.Struct("<I")
-
-
-def send(pipe: IO[bytes], data: bytes) -> None:
-    pipe.write(_LENGTH.pack(len(data)) + data)
-    pipe.flush()
-
-
-def receive(pipe: IO[bytes]) -> bytes | None:
-    header = pipe.read(_LENGTH.size)
-    if len(header) < _LENGTH.size:
-        return None
-    (length,) = _LENGTH.unpack(header)
-    data = pipe.read(length)
-    return data if len(data) == length else None
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:

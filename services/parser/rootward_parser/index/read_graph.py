@@ -1,0 +1,62 @@
+"""What one pass of linking read, in the form in which it is stored."""
+
+from array import array
+from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate, chain, pairwise
+
+from msgspec import Struct
+
+from rootward_parser.codec import pack
+
+
+class ReadGraph(Struct, array_like=True, gc=False):
+    """The sets that one `RecordingProject` made, as arrays of 32-bit numbers.
+
+    Files share most of what they read. Spelling it out for each took a tenth of linking's time.
+    """
+
+    members: bytes
+    """The members of all sets, concatenated. A set holds only names and earlier sets."""
+    ends: bytes
+
+    @staticmethod
+    def of(sets: Collection[Sequence[int]]) -> "ReadGraph":
+        ends = array("i", accumulate(map(len, sets), initial=0))
+        return ReadGraph(array("i", chain.from_iterable(sets)).tobytes(), ends.tobytes())
+
+    def names(self, nodes: Iterable[int]) -> set[int]:
+        """The hashes of all the names that some nodes hold, however deeply."""
+        members, ends = numbers(self.members), numbers(self.ends)
+        pending = list(nodes)
+        seen = set(pending)
+        while pending:
+            if (node := pending.pop()) < 0:
+                fresh = set(members[ends[~node] : ends[~node + 1]]) - seen
+                seen |= fresh
+                pending += fresh
+        return {node for node in seen if node >= 0}
+
+    def holding(self, names: Iterable[int]) -> set[int]:
+        """The nodes that are one of the names, or hold one however deeply."""
+        members, found = numbers(self.members), set(names)
+        for number, (start, end) in enumerate(pairwise(numbers(self.ends))):
+            if not found.isdisjoint(members[start:end]):
+                found.add(~number)
+        return found
+
+
+class PassReads(Struct, array_like=True, gc=False):
+    files: int
+    """How many source files the pass linked."""
+    graph: bytes
+    """The packed `ReadGraph`."""
+    names: bytes
+    """The hashes of all names, sorted and packed. They show that most edits affect no file."""
+
+    @staticmethod
+    def of(files: int, sets: Collection[Sequence[int]], names: Iterable[int]) -> "PassReads":
+        return PassReads(files, pack(ReadGraph.of(sets)), pack(array("i", sorted(names)).tobytes()))
+
+
+def numbers(data: bytes) -> memoryview:
+    return memoryview(data).cast("i")
