@@ -31,6 +31,7 @@ from tests.stack.cluster import KEY, Cluster
 NAME = "measured"
 SCOPE = Scope(repository=NAME)
 WARM_UP = 100
+IDLE_CORES = 0.05
 
 
 async def prepare(client, repository, count):
@@ -38,6 +39,9 @@ async def prepare(client, repository, count):
     if NAME not in [each.name for each in await client.repositories()]:
         archive = working_tree.pack(repository, working_tree.files_of(repository))
         await client.add_repository(name=NAME, archive=archive)
+    else:
+        # An index that an earlier version made is built again.
+        await client.refresh(NAME)
     if error := (await client.wait_for(NAME)).error:
         raise SystemExit(error)
     kinds = ["SYMBOL_KIND_FUNCTION", "SYMBOL_KIND_METHOD"]
@@ -98,6 +102,16 @@ def cpu_seconds(servers):
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
+async def warm_up(clients, symbols, servers):
+    """Returns once the servers have loaded what these queries make them keep in memory."""
+    began = time.monotonic()
+    await hold(clients, symbols, 20)
+    used = -1
+    while used + IDLE_CORES < (used := cpu_seconds(servers)):
+        await asyncio.sleep(1)
+    print(f"Warm after {time.monotonic() - began:.0f} s", flush=True)
+
+
 async def measure(url, key, servers, options):
     async with AsyncExitStack() as stack:
         clients = [
@@ -105,12 +119,13 @@ async def measure(url, key, servers, options):
         ]
         count = options.rate * options.seconds
         symbols = await prepare(clients[0], options.repository, WARM_UP + count)
-        await hold(clients, symbols[:WARM_UP], 20)
-        before = cpu_seconds(servers)
+        await warm_up(clients, symbols[:WARM_UP], servers.values())
+        before, own = {n: cpu_seconds([s]) for n, s in servers.items()}, time.process_time()
         show(*await hold(clients, symbols[WARM_UP:], options.rate))
-        print(
-            f"Rootward's CPU for a query: {(cpu_seconds(servers) - before) / count * 1000:.1f} ms"
-        )
+        used = {n: (cpu_seconds([s]) - before[n]) / count * 1000 for n, s in servers.items()}
+        parts = ", ".join(f"{name} {each:.1f}" for name, each in used.items())
+        print(f"Rootward's CPU for a query: {sum(used.values()):.1f} ms ({parts})")
+        print(f"The clients' CPU for a query: {(time.process_time() - own) / count * 1000:.1f} ms")
         print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 
@@ -129,11 +144,11 @@ def main():
         stores = stack.enter_context(bolt_server(folder / "bolt")) if options.bolt else {}
         if options.six_processes:
             cluster = stack.enter_context(Cluster(folder, stores))
-            url, key, servers = cluster.urls["rest"], KEY, cluster.services.values()
+            url, key, servers = cluster.urls["rest"], KEY, cluster.services
         else:
             variables = os.environ | stores | {"ROOTWARD_HOME": str(folder)}
             server = stack.enter_context(daemon(variables, folder / "log"))
-            url, key, servers = server.url, key_of(server), [server]
+            url, key, servers = server.url, key_of(server), {"daemon": server}
         asyncio.run(measure(url, key, servers, options))
 
 

@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from rootward.v1.common_pb2 import Symbol, SymbolKind
 from rootward_vector.scoring.evidence import Evidence, Feature, top
 from rootward_vector.scoring.snapshot import SnapshotIndex, name_of, path_of
@@ -53,7 +55,7 @@ def _by_file(values: Mapping[str, float]) -> dict[str, list[str]]:
 def _with_name(feature: Feature, symbol_id: str) -> Feature:
     """A reason that says "it" of a definition must name it when it is given for the file."""
     if "::" in symbol_id and feature.reason.startswith("it "):
-        return feature._replace(reason=name_of(symbol_id) + feature.reason.removeprefix("it"))
+        return replace(feature, reason=name_of(symbol_id) + feature.reason.removeprefix("it"))
     return feature
 
 

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from rootward.v1.common_pb2 import Meaning, Symbol
 from rootward.v1.vector_pb2 import Hit
 
@@ -13,7 +15,7 @@ _MAX_TEXT_LENGTH = 1000
 _MAX_REASON_LENGTH = 300
 
 
-class Feature(NamedTuple):
+class Feature(Struct, frozen=True, gc=False):
     value: float
     """From 0 to about 1."""
     reason: str = ""
@@ -50,7 +52,7 @@ class Evidence:
         return Feature(self.signals[signal][symbol_id], reason, bool(own))
 
     def features(self, symbol_id: str) -> dict[str, Feature]:
-        present = (signal for signal, values in self.signals.items() if symbol_id in values)
+        present = [signal for signal, values in self.signals.items() if symbol_id in values]
         return {signal: self.feature(signal, symbol_id) for signal in present}
 
 
@@ -62,7 +64,7 @@ class Scored(NamedTuple):
 
 def score(features: Mapping[str, Feature], weights: Mapping[str, float]) -> float:
     """The weighted sum alone, which is cheaper than `explain`."""
-    return sum(feature.value * weights.get(signal, 0) for signal, feature in features.items())
+    return sum([feature.value * weights.get(signal, 0) for signal, feature in features.items()])
 
 
 def explain(features: Mapping[str, Feature], weights: Mapping[str, float]) -> Scored:
@@ -73,9 +75,9 @@ def explain(features: Mapping[str, Feature], weights: Mapping[str, float]) -> Sc
     }
     said: dict[str, float] = defaultdict(float)
     for signal, part in parts.items():
-        value, reason, is_specific = features[signal]
-        if reason and part > 0 and value >= _MIN_VALUE_FOR_REASON:
-            said[reason[:_MAX_REASON_LENGTH]] += part * (3 if is_specific else 1)
+        feature = features[signal]
+        if feature.reason and part > 0 and feature.value >= _MIN_VALUE_FOR_REASON:
+            said[feature.reason[:_MAX_REASON_LENGTH]] += part * (3 if feature.is_specific else 1)
     reasons = top(said, _MAX_REASONS)
     notable = [reason for reason, part in reasons.items() if part * 8 >= max(reasons.values())]
     return Scored(round(sum(parts.values()), 4), parts, notable)

@@ -28,7 +28,7 @@ def path_of(symbol_id: str) -> str:
 
 def is_served(symbol_id: str) -> bool:
     """A snapshot of an earlier release may have credential files."""
-    return not is_credential_file(path_of(symbol_id))
+    return not is_credential_file(symbol_id.partition("::")[0])
 
 
 def name_of(symbol_id: str) -> str:

@@ -1,12 +1,13 @@
 """Fusing words, vectors and the graph into one ranking."""
 
 import asyncio
+import heapq
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from rootward.v1.common_pb2 import EdgeKind, Meaning, Symbol, SymbolKind
 from rootward.v1.vector_pb2 import Hit, SearchRequest, SearchResponse
@@ -129,11 +130,8 @@ class _Ranking:
             notes.append(embedded.note)
         await score_name(self._index, self._query, self._only, self._evidence)
         first = self._first_scores(await self._listed_files())
-        crowded = {
-            k: first[k] + n * self._weights["same_file"]
-            for k, n in _same_file_penalties(first).items()
-        }
-        finalists = {key: first[key] for key in top(crowded, count + _FINALISTS)}
+        crowded = _crowded(first, self._weights["same_file"], count + _FINALISTS)
+        finalists = {key: first[key] for key in crowded}
         symbols, meanings, _ = await asyncio.gather(
             self._index.symbols(finalists),
             self._index.meanings(finalists),
@@ -143,9 +141,9 @@ class _Ranking:
             key: self._features(symbol, meanings.get(key)) for key, symbol in symbols.items()
         }
         scores = {key: score(each, self._weights) for key, each in features.items()}
-        for key, penalty in _same_file_penalties(scores).items():
+        best = _crowded(scores, self._weights["same_file"], count)
+        for key, penalty in best.items():
             features[key]["same_file"] = Feature(penalty)
-        best = top({key: score(each, self._weights) for key, each in features.items()}, count)
         if best and not await self._matches_well(list(best)[:_JUDGED]):
             notes.append(POOR_MATCHES)
         return [
@@ -224,9 +222,9 @@ class _Ranking:
             meaning = rescale_cosines(cosines, depth)
             self._evidence.add_all("meaning", meaning, "its meaning is close")
             self._evidence.add_all("file_meaning", rescale_cosines(files, depth))
-            for symbol_id, value in meaning.items():
-                if symbol_id in near[-1] and Corpus.TESTS in corpora:
-                    self._evidence.add("file_meaning", path_of(symbol_id), value)
+            if Corpus.TESTS in corpora:
+                for test in filter(near[-1].__contains__, meaning):
+                    self._evidence.add("file_meaning", path_of(test), meaning[test])
         return embedded
 
     async def _listed_files(self) -> list[str]:
@@ -244,9 +242,10 @@ class _Ranking:
         scores = {key: 0.0 for keys in (*map(evidence.of, found), files) for key in keys}
         for signal, values in evidence.signals.items():
             totals = of_files if signal.startswith("file_") else scores
+            weight = weights[signal]
             for key, value in values.items():
-                totals[key] += weights[signal] * value
-        return {key: own + of_files[path_of(key)] for key, own in scores.items()}
+                totals[key] += weight * value
+        return {key: own + of_files.get(path_of(key), 0) for key, own in scores.items()}
 
     async def _score_links(self, finalists: Scores) -> None:
         """Favour the hits that other good hits call, instantiate or inherit from."""
@@ -273,19 +272,28 @@ class _Ranking:
         lines = symbol.end_line - symbol.start_line + 1 if "::" in symbol.id else 1
         features["size"] = Feature(min(1, math.log(max(1, lines), _FULL_SIZE_LINES)))
         for tag in meaning.tags if meaning else ():
-            if self._terms.keys() >= set(terms(tag) or [tag]):
+            if self._terms.keys() >= _terms_of_tag(tag):
                 features["role"] = Feature(1, f"it is tagged {tag}")
         return features
 
 
-def _same_file_penalties(scores: Scores) -> Scores:
-    """A penalty that grows with each further hit in one file, so that results vary."""
-    earlier: dict[str, int] = {}
-    penalties = {}
-    for key in top(scores, len(scores)):
+def _crowded(scores: Scores, weight: float, count: int) -> Scores:
+    """The best after a penalty that grows with each further hit in one file, so that results vary.
+
+    Gives each with its penalty.
+    """
+    waiting = [(-value, key) for key, value in scores.items()]
+    heapq.heapify(waiting)
+    earlier, penalties, totals = dict[str, int](), Scores(), Scores()
+    highest: list[float] = []
+    # A penalty only lowers a score, so the rest can't catch up with `count` that are ahead.
+    while waiting and (len(highest) < count or -waiting[0][0] >= highest[0] or weight > 0):
+        _, key = heapq.heappop(waiting)
         before = earlier.get(path := path_of(key), 0)
         penalties[key], earlier[path] = 2 - 2 * 0.5**before, before + 1
-    return penalties
+        totals[key] = scores[key] + penalties[key] * weight
+        (heapq.heappush if len(highest) < count else heapq.heappushpop)(highest, totals[key])
+    return {key: penalties[key] for key in top(totals, count)}
 
 
 def as_question(query: str) -> str:
@@ -301,6 +309,11 @@ def terms_of(query: str) -> dict[str, int]:
     every, filler = query_of(query), _filler()
     distinctive = {term: count for term, count in every.items() if term not in filler}
     return distinctive or every or dict.fromkeys(re.findall(r"[^\W_]+", query.lower()), 1)
+
+
+@lru_cache(1000)
+def _terms_of_tag(tag: str) -> frozenset[str]:
+    return frozenset(terms(tag) or [tag])
 
 
 @cache

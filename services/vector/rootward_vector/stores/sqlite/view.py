@@ -4,9 +4,8 @@ import fnmatch
 import math
 import re
 import sqlite3
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,8 @@ from rootward_vector.stores.sqlite import postings
 from rootward_vector.text.occurrences import MOST_TEXTS
 
 _K1, _B = 1.2, 0.75
+_ABSENT_TERMS = 5000
+"""About how many terms are remembered as absent, of which queries could bring any number."""
 
 Floats = NDArray[np.float32]
 Positions = NDArray[np.intp]
@@ -58,6 +59,9 @@ class _Terms:
         self._dampings: dict[_Boosts, Floats | None] = {}
         self._worths: dict[tuple[str, _Boosts], tuple[Positions, Floats]] = {}
 
+    def __len__(self) -> int:
+        return len(self._numbers)
+
     def score(
         self, db: sqlite3.Connection, terms: Mapping[str, int], fields: Mapping[Field, int]
     ) -> Floats:
@@ -89,20 +93,20 @@ class _Terms:
         having = int(np.count_nonzero(frequency))
         rarity = math.log1p((len(self._numbers) - having + 0.5) / (having + 0.5))
         found = positions, rarity * frequency / (frequency + damping[positions])
-        if term in self._postings:
+        if term in self._postings or len(self._worths) < len(self._postings) + _ABSENT_TERMS:
             self._worths[term, boosts] = found
         return found
 
     def _read(self, db: sqlite3.Connection, term: str) -> _Postings:
-        numbers, fields = np.divmod(self._slots(db, term), len(FIELDS))
+        if not len(slots := self._slots(db, term)):
+            return _Postings(slots, np.zeros((0, len(FIELDS)), np.float32))
+        numbers, fields = np.divmod(slots, len(FIELDS))
         at = np.searchsorted(self._numbers, numbers).clip(max=len(self._numbers) - 1)
         live = self._numbers[at] == numbers
         rows, row_of = np.unique(at[live], return_inverse=True)
         counts = np.bincount(row_of * len(FIELDS) + fields[live], minlength=len(rows) * len(FIELDS))
         found = _Postings(self._positions[rows], counts.reshape(-1, len(FIELDS)).astype(np.float32))
-        # Only the repository's own terms are kept, so queries can't grow this without bound.
-        if len(numbers):
-            self._postings[term] = found
+        self._postings[term] = found
         return found
 
 
@@ -134,8 +138,12 @@ class CorpusView:
 
     def positions(self, ids: Iterable[str]) -> dict[str, int]:
         """Of those that it has."""
-        own, found = self._ids, ((each, bisect_left(self._ids, each)) for each in ids)
-        return {each: at for each, at in found if at < len(own) and own[at] == each}
+        known = self._position_of
+        return {each: known[each] for each in ids if each in known}
+
+    @cached_property
+    def _position_of(self) -> dict[str, int]:
+        return {symbol_id: position for position, symbol_id in enumerate(self._ids)}
 
     def ids(self, db: sqlite3.Connection, only: Filter) -> list[str]:
         return [
@@ -155,7 +163,9 @@ class CorpusView:
     def match_descriptions(
         self, db: sqlite3.Connection, terms: Mapping[str, int], only: Filter, limit: int
     ) -> Scores:
-        return self._best(db, self._described(db).terms.score(db, terms, {"body": 1}), only, limit)
+        if not (described := self._described(db).terms):
+            return {}
+        return self._best(db, described.score(db, terms, {"body": 1}), only, limit)
 
     def match_vector(
         self, db: sqlite3.Connection, model: str, vector: bytes, only: Filter, limit: int
@@ -182,11 +192,10 @@ class CorpusView:
             worded: dict[int, int] = {}
             tagged: dict[str, list[int]] = {}
             lengths = np.zeros((len(self._ids), len(FIELDS)), np.float32)
-            known = {symbol_id: position for position, symbol_id in enumerate(self._ids)}
             for number, symbol_id, tags, terms in db.execute(
                 "SELECT number, id, tags, terms FROM meanings"
             ):
-                if (position := known.get(symbol_id)) is None:
+                if (position := self._position_of.get(symbol_id)) is None:
                     continue
                 position_of[number] = position
                 for tag in tags.splitlines():
@@ -203,9 +212,11 @@ class CorpusView:
     def _best(self, db: sqlite3.Connection, scores: Floats, only: Filter, limit: int) -> Scores:
         matched = scores > 0
         found = np.flatnonzero(matched if only == EVERYTHING else matched & self._passing(db, only))
+        values = scores[found]
         if len(found) > limit:
-            found = found[scores[found] >= np.partition(scores[found], -limit)[-limit]]
-        best = found[np.argsort(-scores[found], kind="stable")[:limit]]
+            kept = values >= np.partition(values, -limit)[-limit]
+            found, values = found[kept], values[kept]
+        best = found[np.argsort(-values, kind="stable")[:limit]]
         return dict(
             zip([self._ids[at] for at in best.tolist()], scores[best].tolist(), strict=True)
         )
