@@ -193,3 +193,7 @@ def _state(file: Path, by_content: bool) -> object:
 def working_tree_branch(actor: str, name: str) -> str:
     """The branch in which a server keeps a caller's working tree. No ref can hold a colon."""
     return f"tree:{name}:{hashlib.sha256(actor.encode()).hexdigest()[:12]}"
+
+
+def is_working_tree_of(actor: str, line: str) -> bool:
+    return line == working_tree_branch(actor, line.partition(":")[2].partition(":")[0])

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 import msgspec
 
 from rootward.bus import Bus, Records, key
+from rootward.checkouts import is_working_tree_of
 from rootward.errors import forbidden, newer_format
 from rootward.ownership import PERSON, is_unrestricted
 from rootward.urls import repo_key
@@ -72,6 +73,14 @@ class Rules(msgspec.Struct):
             nearest = [credential]
         return [("credentials", name, self.credentials[name]) for name in nearest]
 
+    def is_bypassed(self, url: str, moved_to: str) -> bool:
+        """Whether a URL that redirects is open to anyone whom the repository's own is not."""
+        own, other = (
+            {(rule.groups, rule.users) for _, _, rule in self.on_url(each) if not rule.everyone}
+            for each in (moved_to, url)
+        )
+        return bool(own) and not (other and other <= own)
+
     def _credentials_at(self, place: str) -> list[str]:
         return [name for name, rule in self.credentials.items() if place_of(rule.url) == place]
 
@@ -103,6 +112,17 @@ class Permissions:
         if is_unrestricted(self.actor) or not deciding:
             return True
         return any(rule.admits(self.actor) for _, _, rule in deciding)
+
+
+def may_read_branch(actor: Actor, line: str) -> bool:
+    """A query in a clone sends its uncommitted changes, which is no decision to publish them."""
+    is_tree = line.startswith("tree:") and line.count(":") > 1
+    return not is_tree or is_unrestricted(actor) or is_working_tree_of(actor.id, line)
+
+
+def require_branch(actor: Actor, line: str) -> None:
+    if not may_read_branch(actor, line):
+        raise forbidden("That is someone else's uncommitted work; use a branch that is pushed.")
 
 
 async def permissions_of(records: Records, tenant: str, actor: Actor) -> Permissions:

@@ -13,6 +13,8 @@ USERNAME, PASSWORD = "bot", "open-sesame-8f3a"
 class GitHost(Served):
     def __init__(self, root, address=("127.0.0.1", 0), handler=None):
         self.root = root
+        self.moved = {}
+        """The new path of each repository that was renamed."""
         self._server = ThreadingHTTPServer(address, handler or GitHandler)
         self._server.host = self
         self.url = "http://{}:{}".format(*self._server.server_address)
@@ -32,6 +34,12 @@ class GitHandler(BaseHTTPRequestHandler):
             self.end_headers()
             return
         path, _, query = self.path.partition("?")
+        if new := self.server.host.moved.get(path.removesuffix("/info/refs")):
+            self.send_response(301)
+            self.send_header("Location", f"{self.server.host.url}{new}/info/refs?{query}")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+            return
         variables = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.server.host.root),

@@ -9,13 +9,14 @@ from typing import Any
 from rootward.enums import word
 from rootward.errors import Code, RootwardError, forbidden, ignoring, not_found
 from rootward.ownership import may_change, require_owner
-from rootward.permissions import Permissions, permissions_of
+from rootward.permissions import Permissions, may_read_branch, permissions_of, require_branch
 from rootward.rpc.methods import Method
 from rootward.rpc.routes import route_of
 from rootward.services import Runtime
 from rootward.v1 import access_pb2 as pb
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.definition_pb2 import PROVENANCE_SAVED
+from rootward.v1.gateway_pb2 import Repository
 from rootward_gateway.access.caller import Caller
 from rootward_gateway.repositories.catalogue import Catalogue, no_repository
 
@@ -62,6 +63,21 @@ def mark_changeable(response: Any, caller: Caller) -> None:
                 owned.may_change = may_change(caller.as_actor(), owned.owner)
 
 
+def hide_working_trees(response: Any, caller: Caller) -> None:
+    """Leave others' uncommitted work out of each repository's branches."""
+    for name in _fields_with_repositories(response.DESCRIPTOR):
+        value, actor = getattr(response, name), caller.as_actor()
+        for repository in [value] if isinstance(value, Repository) else value:
+            for index in reversed(range(len(repository.branches))):
+                if not may_read_branch(actor, repository.branches[index].line):
+                    del repository.branches[index]
+
+
+@cache
+def _fields_with_repositories(descriptor: Any) -> list[str]:
+    return [f.name for f in descriptor.fields if f.message_type is Repository.DESCRIPTOR]
+
+
 @cache
 def _fields_with_owners(descriptor: Any) -> list[str]:
     nested = (field for field in descriptor.fields if field.message_type)
@@ -84,6 +100,7 @@ class Authorisation:
         permissions = await permissions_of(self._runtime.bus.records, tenant, caller.as_actor())
         if named:
             await self._require_visible(permissions, tenant, named, no_repository(named))
+            require_branch(permissions.actor, request.scope.line)
         for kind in _WHERE_LISTED:
             if hasattr(request, f"{kind}_id"):
                 repository = await self._check_owned(method, permissions, tenant, kind, request)

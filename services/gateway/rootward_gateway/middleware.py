@@ -19,7 +19,13 @@ from rootward_gateway.access.authentication import Authenticator
 from rootward_gateway.access.caller import Caller
 from rootward_gateway.access.limits import Limits
 from rootward_gateway.access.people import People
-from rootward_gateway.authorisation import Authorisation, Hidden, mark_changeable, require_role
+from rootward_gateway.authorisation import (
+    Authorisation,
+    Hidden,
+    hide_working_trees,
+    mark_changeable,
+    require_role,
+)
 from rootward_gateway.repositories.deletion import Deletion
 from rootward_gateway.repositories.names import as_asked, names_of
 from rootward_gateway.repositories.rebuilding import Rebuilding
@@ -92,10 +98,12 @@ class Middleware:
                         async with closing(guarded_stream(responses, still_allowed)) as kept:
                             async for last in kept:
                                 await still_allowed()
+                                hide_working_trees(last, caller)
                                 yield names.outward(last)
                     else:
                         async for last in responses:
                             mark_changeable(last, caller)
+                            hide_working_trees(last, caller)
                             if not method.reads_only:
                                 # The call may have given a repository its name.
                                 names = await names_of(self._runtime.bus.records, caller.tenant)

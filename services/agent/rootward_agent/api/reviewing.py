@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import cast
 
 from rootward.errors import invalid, not_found
+from rootward.permissions import require_branch
 from rootward.services import Runtime
 from rootward.v1 import agent_pb2 as api
 from rootward.v1 import review_pb2 as pb
@@ -49,6 +50,7 @@ class ReviewingApi:
             raise invalid("That run answers a message; send the message again instead.")
         scope, earlier = deepcopy(request.scope), state.started.snapshot.scope
         scope.repository, scope.line, scope.snapshot = earlier.repository, earlier.line, 0
+        require_branch(scope.actor, scope.line)
         return pb.RetryRunResponse(run=await self._start_again(state, scope, request))
 
     async def _reviewed(self, request: pb.GetRunDiffRequest | pb.RetryRunRequest) -> RunState:

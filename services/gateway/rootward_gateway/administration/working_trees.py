@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from rootward.checkouts import working_tree_branch
+from rootward.checkouts import is_working_tree_of
 from rootward.errors import Reason, ignoring
 from rootward.services import Services
 from rootward.v1.common_pb2 import Scope
@@ -23,7 +23,7 @@ async def working_trees(
             scope = Scope(tenant=tenant, repository=repository.name)
             lines = (await services.graph.list_lines(ListLinesRequest(scope=scope))).lines
             for line in sorted({*lines, *(branch.line for branch in repository.branches)}):
-                if line == working_tree_branch(user, line.partition(":")[2].partition(":")[0]):
+                if is_working_tree_of(user, line):
                     found.append(Scope(tenant=tenant, repository=repository.name, line=line))
     return found
 

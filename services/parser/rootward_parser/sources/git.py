@@ -47,6 +47,15 @@ class Git:
 
     def run(self, *arguments: str, feed: bytes = b"", ok_status: int = 0) -> bytes:
         """The output. `ok_status` is an exit status, besides zero, that is no failure."""
+        return self._finish(arguments, feed, ok_status)[0]
+
+    def warnings(self, *arguments: str) -> str:
+        """What a command that succeeds says on its standard error."""
+        return os.fsdecode(self._finish(arguments)[1])
+
+    def _finish(
+        self, arguments: tuple[str, ...], feed: bytes = b"", ok_status: int = 0
+    ) -> tuple[bytes, bytes]:
         deadline = time.monotonic() + self.timeout
         # Input from a file, since `communicate` drops what is unsent when it times out.
         with _file_with(feed) as given, self.start(*arguments, stdin=given) as process:
@@ -64,7 +73,7 @@ class Git:
                         ) from None
         if process.returncode not in (0, ok_status):
             raise GitFailed(_cause(errors))
-        return output
+        return output, errors
 
     def line(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).removesuffix("\n")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xxhash import xxh3_64_hexdigest
 
 from rootward.bus import key
-from rootward.errors import invalid, not_found
+from rootward.errors import forbidden, invalid, not_found
 from rootward.network import Network
 from rootward.services import Runtime
 from rootward.v1.common_pb2 import Scope, Snapshot
@@ -27,6 +27,7 @@ from rootward_parser.sources.worktrees import common_folder, has_files_in, repos
 if TYPE_CHECKING:
     from rootward_parser.sources.archives import Upload
     from rootward_parser.sources.copies import Original
+    from rootward_parser.sources.remotes import Remote
 
 # Nothing that could make a ref an option, or one side of a refspec.
 _REF = re.compile(r"[^-+^\0-\x20:*?\[\\][^\0-\x20:*?\[\\]{0,254}")
@@ -59,6 +60,7 @@ class Locator:
         self._source: Source = request.source
         self._asked: Scope = request.scope
         self._settings = settings
+        self._records, self._wait = runtime.bus.records, bridge.wait
         self._blobs = BlockingBlobs(runtime.bus.blobs, bridge)
         self._uploads = BlockingBlobs(runtime.bus.uploads, bridge)
         self._git = Git(settings.environment, settings.index.git_timeout, bridge.check)
@@ -122,6 +124,7 @@ class Locator:
 
         def fetch(report: Reporter) -> Tree:
             report("fetching")
+            self._check_redirect(remote, scope.tenant)
             clone = clone_folder(self._settings.home, scope)
             commit = remote.fetch(ref, clone, self._git, Network.of(self._settings))
             if not self._source.changes:
@@ -133,6 +136,17 @@ class Locator:
             return self._copy(scope, Overlay(commit, changes), origin, report)
 
         return Location(scope, fetch)
+
+    def _check_redirect(self, remote: "Remote", tenant: str) -> None:
+        """Permissions go by URL, so a repository's former one must not lead around them."""
+        from rootward.permissions import read_rules
+
+        rules = self._wait(read_rules(self._records, tenant))
+        if rules.urls or rules.credentials:
+            moved_to = remote.moved_to(self._git, Network.of(self._settings))
+            if moved_to and rules.is_bypassed(remote.url, moved_to):
+                message = f"{remote.url} has moved to a URL with other permissions; use that one."
+                raise forbidden(message)
 
     def _upload(self) -> Location:
         name = self._source.archive

@@ -33,6 +33,7 @@ _REFUSED = re.compile(
 )
 _ABSENT = re.compile("not found|does not appear to be a git repository|not exported|error: 404")
 _NO_SUCH_REF = re.compile("couldn't find remote ref|not our ref|unadvertised|shallow capabilities")
+_REDIRECTED = re.compile(r"^warning: redirecting to (\S+)", re.MULTILINE)
 _FETCHED = "refs/rootward/fetched"
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules")
 _BRANCHES, _TAGS = "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"
@@ -115,6 +116,14 @@ class Remote:
             if commit := next(filter(None, map(listed.get, names)), ""):
                 found[ref] = commit
         return found
+
+    def moved_to(self, git: Git, network: Network) -> str:
+        """Where the host redirects to, as forges do after a repository is renamed."""
+        if not self.url.startswith("http"):
+            return ""
+        with self._online(git.bare(os.devnull), None, network) as online:
+            found = _REDIRECTED.search(online.warnings("ls-remote", "--", self.url, "HEAD"))
+        return found[1] if found else ""
 
     def _fetch(self, ref: str, git: Git, online: Git) -> str:
         try:
