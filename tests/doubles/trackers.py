@@ -80,6 +80,7 @@ class Tracker(GitHost):
 class GitHub(Tracker):
     """One repository, acme/shop, with the issue 7. Its git data is in `root/acme/shop.git`."""
 
+    is_private = False
     API = "/api/v3/"
 
     def __init__(self, root, report=""):
@@ -105,6 +106,7 @@ class GitHub(Tracker):
         match verb, *path.removeprefix("repos/acme/shop").split("/", 3):
             case "GET", "":
                 about = {"id": 1, "full_name": "acme/shop", "default_branch": "main"}
+                about["private"] = self.is_private
                 return 200, about | {"permissions": {"pull": True, "push": True}}
             case "GET", "orgs", "acme", "repos":
                 return self.page(self.repositories, path, query)
@@ -147,6 +149,7 @@ class Jira(Tracker):
     """One ticket, APP-12, on Cloud or on Data Center below the context path /jira."""
 
     PAGE = 50
+    security = None
 
     def __init__(self, root, cloud, description=None):
         super().__init__(root)
@@ -165,6 +168,8 @@ class Jira(Tracker):
         if headers.get("Authorization") != self._signed:
             return 401, None
         fields = {"summary": "Wrong total", "status": {"name": self.status}}
+        if "security" in query.get("fields", ""):
+            fields["security"] = self.security
         issue = {"key": "APP-12", "fields": fields | {"description": self.description}}
         match verb, path.removeprefix("3/" if self.cloud else "2/"):
             case "GET", "issue/APP-12":

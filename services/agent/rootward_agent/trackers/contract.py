@@ -24,6 +24,8 @@ class Issue(NamedTuple):
     state: str
     text: str = ""
     comments: Sequence[Comment] = ()
+    is_confidential: bool = False
+    """Fewer people may read it than may see its project."""
 
 
 @dataclass(frozen=True)

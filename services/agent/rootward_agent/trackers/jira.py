@@ -14,6 +14,7 @@ from rootward_agent.trackers.jira_text import as_document, as_wiki, plain
 from rootward_agent.trackers.web_api import WebApi
 
 MOST_COMMENTS = 3000
+_BRIEF = "summary,status,security"
 _KEY = r"(?P<key>[A-Z][A-Z0-9_]+-\d{1,12})"
 _FORMS = (
     re.compile(_KEY),
@@ -32,6 +33,7 @@ class _Fields(Struct):
     status: _Named | None = None
     description: Any = None
     environment: Any = None
+    security: Any = None
 
 
 class _Issue(Struct):
@@ -39,9 +41,24 @@ class _Issue(Struct):
     fields: _Fields
 
 
-class _Comment(Struct):
+class _Property(Struct):
+    key: str
+    value: Any = None
+
+
+class _Comment(Struct, rename="camel"):
     body: Any = None
     author: _Named | None = None
+    visibility: Any = None
+    jsd_public: bool = True
+    properties: list[_Property] = []
+
+    @property
+    def is_public(self) -> bool:
+        """Not kept to a role, a group or a service desk's agents: a pull request would quote it."""
+        desk = next((p.value for p in self.properties if p.key == "sd.public.comment"), None)
+        is_internal = isinstance(desk, dict) and desk.get("internal") in (True, "true")
+        return self.jsd_public and not self.visibility and not is_internal
 
 
 class _Transition(Struct):
@@ -109,18 +126,20 @@ class Jira:
 
     async def read(self, reference: str) -> Issue:
         site, path = await self._find(reference)
-        issue = await site.api.get(_Issue, path, fields="summary,status,description,environment")
-        comments = list[Comment]()
-        while len(comments) < MOST_COMMENTS:
+        issue = await site.api.get(_Issue, path, fields=f"{_BRIEF},description,environment")
+        listed = list[_Comment]()
+        while len(listed) < MOST_COMMENTS:
             page = await site.api.get(
-                _Reply, f"{path}/comment", startAt=len(comments), maxResults=100
+                _Reply, f"{path}/comment", startAt=len(listed), maxResults=100, expand="properties"
             )
-            comments += (
-                Comment(each.author.display_name if each.author else "anonymous", plain(each.body))
-                for each in page.comments
-            )
-            if not page.comments or len(comments) >= page.total:
+            listed += page.comments
+            if not page.comments or len(listed) >= page.total:
                 break
+        comments = [
+            Comment(each.author.display_name if each.author else "anonymous", plain(each.body))
+            for each in listed
+            if each.is_public
+        ]
         texts = filter(None, map(plain, (issue.fields.description, issue.fields.environment)))
         return _brief(site, issue)._replace(text="\n\n".join(texts), comments=comments)
 
@@ -130,7 +149,7 @@ class Jira:
             _Reply,
             "search/jql" if site.cloud else "search",
             jql=f'text ~ "{terms}" ORDER BY updated DESC',
-            fields="summary,status",
+            fields=_BRIEF,
             maxResults=20,
         )
         return [_brief(site, issue) for issue in page.issues]
@@ -142,7 +161,7 @@ class Jira:
 
     async def move(self, reference: str, state: str) -> None:
         site, path = await self._find(reference)
-        now = _brief(site, await site.api.get(_Issue, path, fields="summary,status")).state
+        now = _brief(site, await site.api.get(_Issue, path, fields=_BRIEF)).state
         if now.casefold() == state.casefold():
             return
         offered = (await site.api.get(_Reply, f"{path}/transitions")).transitions
@@ -158,4 +177,5 @@ class Jira:
 
 def _brief(site: _Site, issue: _Issue) -> Issue:
     state = issue.fields.status.name if issue.fields.status else ""
-    return Issue(f"{site.url}/browse/{issue.key}", issue.fields.summary, state)
+    url, is_confidential = f"{site.url}/browse/{issue.key}", bool(issue.fields.security)
+    return Issue(url, issue.fields.summary, state, is_confidential=is_confidential)

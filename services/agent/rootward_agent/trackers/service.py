@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rootward.bus import key
-from rootward.errors import Code, RootwardError, invalid
+from rootward.errors import Code, RootwardError, forbidden, invalid
 from rootward.forges import FORGES, hosted_at, is_forge_user
 from rootward.git import run_git
 from rootward.masking import mask
@@ -33,6 +33,7 @@ from rootward_agent.trackers.once import once
 
 COMMENT_LIMIT = 30_000
 """Jira refuses more than 32,767 characters."""
+_PUBLISHED = "A run that a webhook started posts its report"
 _DIRTY = (
     "The working tree has uncommitted changes, which a pull request would lack, so it will be "
     "marked as unverified. To avoid that, stash them, or commit and push them."
@@ -75,6 +76,7 @@ class Trackers:
 
     async def read_issue(self, request: pb.ReadIssueRequest) -> pb.ReadIssueResponse:
         issue = await self._read(request.scope, request.reference.strip()[:2000])
+        _require_quotable(issue, request.scope)
         if request.HasField("version"):
             issue = reports.as_it_was(issue, request.version)
         if request.HasField("until"):
@@ -103,14 +105,18 @@ class Trackers:
     async def use_tracker(self, request: pb.UseTrackerRequest) -> pb.UseTrackerResponse:
         remote = await self._remote(request.scope)
         tracker = await self._tracker(request.tracker, request.scope, remote)
+        if request.tracker not in FORGES and is_forge_user(request.scope.actor):
+            project = await (await self._forge(request.scope)).project()
+            if (await project.repository()).is_public:
+                raise forbidden(f"{_PUBLISHED} in a public repository, so it can't use Jira.")
         reference, text = request.reference.strip(), mask(request.text.strip())
         if request.action == pb.TRACKER_ACTION_READ:
-            issue = await tracker.read(reference)
+            _require_quotable(issue := await tracker.read(reference), request.scope)
             said = f"{issue.url} ({issue.state})\n{reports.report_of(issue)}"
         elif not re.search(r"\w", text) or len(text) > COMMENT_LIMIT:
             raise invalid(f"Give some words, and at most {COMMENT_LIMIT:,} characters.")
         elif request.action == pb.TRACKER_ACTION_SEARCH:
-            found = await tracker.search(text)
+            found = [i for i in await tracker.search(text) if _is_quotable(i, request.scope)]
             said = (
                 "\n".join(f"{i.url} ({i.state}) {i.title}" for i in found) or "Nothing was found."
             )
@@ -242,6 +248,16 @@ class Trackers:
         if not scope.repository:
             return ""
         return (await asyncio.to_thread(_origin_of, await self._snapshot(scope))).remote
+
+
+def _is_quotable(issue: Issue, scope: Scope) -> bool:
+    """Nobody reads a webhook's run before its report is posted, and an issue's text steers it."""
+    return not (issue.is_confidential and is_forge_user(scope.actor))
+
+
+def _require_quotable(issue: Issue, scope: Scope) -> None:
+    if not _is_quotable(issue, scope):
+        raise forbidden(f"{_PUBLISHED}, so it can't read a confidential issue.")
 
 
 def _as_answer(can_write: bool | None) -> pb.CheckWriterResponse:

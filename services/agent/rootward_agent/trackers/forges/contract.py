@@ -33,6 +33,7 @@ class Repository(NamedTuple):
     may_push: bool | None
     """Whether the token may. `None` if the forge does not say."""
     archived: bool
+    is_public: bool
 
 
 class Pull(NamedTuple):

@@ -47,6 +47,7 @@ class About(Struct):
     archived: bool = False
     fork: bool = False
     empty: bool = False
+    private: bool = False
 
 
 class _Permission(Struct):
@@ -79,7 +80,9 @@ class GitHubStyle(Project):
         # A GitHub App's token is told that it may do nothing, not even pull.
         given = about.permissions or {}
         may_push = given.get("push", False) if given.get("pull") else None
-        return Repository(about.full_name, about.default_branch, may_push, about.archived)
+        return Repository(
+            about.full_name, about.default_branch, may_push, about.archived, not about.private
+        )
 
     def _hosted(self, listed: list[About]) -> list[HostedRepository]:
         return [

@@ -44,6 +44,7 @@ class _About(Struct):
     default_branch: str | None = None
     archived: bool | None = False
     empty_repo: bool = False
+    visibility: str = "public"
     forked_from_project: dict[str, object] | None = None
     permissions: dict[str, _Member | None] = {}
 
@@ -57,11 +58,13 @@ class _Ticket(Struct):
     state: str
     description: str | None = None
     draft: bool = False
+    confidential: bool = False
     project_id: int = 0
     source_project_id: int | None = None
 
     def brief(self) -> Issue:
-        return Issue(self.web_url, self.title, "open" if self.state == "opened" else self.state)
+        state = "open" if self.state == "opened" else self.state
+        return Issue(self.web_url, self.title, state, is_confidential=self.confidential)
 
     def pull(self) -> Pull:
         return Pull(self.web_url, self.iid, self.state == "opened", self.draft)
@@ -113,7 +116,9 @@ class GitLab(Project):
         levels = [each.access_level for each in about.permissions.values() if each]
         may_push = max(levels) >= DEVELOPER if levels else None
         name, branch = about.path_with_namespace, about.default_branch or ""
-        return Repository(name, branch, may_push, bool(about.archived))
+        return Repository(
+            name, branch, may_push, bool(about.archived), about.visibility == "public"
+        )
 
     async def repositories(self, page: int) -> tuple[list[HostedRepository], bool]:
         name, query = quote(self.name, safe=""), {"order_by": "id", "sort": "asc"}
