@@ -31,6 +31,7 @@ async def verify_given(journal: Journal, env: Environment, graph: GraphService) 
             test=started.test,
             suite=started.suite,
             script_reason=given.script_reason,
+            is_applied=given.applied,
         )
         found = await verify(env, graph, started.snapshot.scope, claim)
         checked = pb.Submission(verification=found, accepted=True, patch=patch)

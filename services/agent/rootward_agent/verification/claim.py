@@ -20,6 +20,8 @@ class Claim:
     reproduction: Reproduction | None = None
     """The agent's own."""
     by_agent: bool = False
+    is_applied: bool = False
+    """The patch is the user's working tree, for which they install the dependencies."""
     test_reasons: Mapping[str, str] = field(default_factory=dict)
     """Why existing tests had to change, by their names."""
     root_cause: Sequence[str] = ()

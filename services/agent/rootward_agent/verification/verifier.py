@@ -13,6 +13,7 @@ from rootward_agent.environment.workspace.checkpoints import Checkpoint
 from rootward_agent.environment.workspace.threads import on_disk
 from rootward_agent.verification.claim import Claim
 from rootward_agent.verification.edits.changed_tests import TestEdits, read_edits
+from rootward_agent.verification.edits.dependencies import changing_dependencies
 from rootward_agent.verification.edits.dodges import find_dodges, untouched
 from rootward_agent.verification.edits.syntax_diff import definition_text
 from rootward_agent.verification.expectations import changed_expectations
@@ -149,6 +150,7 @@ class _Verifier:
         if len(changed) > _MOST_CHANGED_TESTS:
             verdict.notes.append(f"Only some of the {len(changed):,} changed tests are listed.")
         self._weigh(regressions)
+        self._weigh_dependencies()
         if recorder and regressions.compared and not regressions.broken:
             runs = [each.after.recording for each in regressions.compared if each.after.recording]
             await on_disk(report_untested, verdict, recorder, runs)
@@ -236,6 +238,17 @@ class _Verifier:
         verdict.new_failures.extend(map(str, regressions.broken[:_KEPT]))
         verdict.counts.CopyFrom(counts := regressions.counts())
         verdict.tests_run = counts.passed + counts.already_failing + counts.broken
+
+    def _weigh_dependencies(self) -> None:
+        if not (paths := changing_dependencies(self._trial.files)):
+            return
+        said = f"The patch changes dependencies in {listed(paths)}, and the tests ran with those"
+        if self._claim.is_applied:
+            self.found.verdict.notes.append(f"{said} that are installed now.")
+        else:
+            self.found.gaps.append(
+                f"{said} from before it. Apply it, install them, and run `rootward verify --local`."
+            )
 
     def _quoted_failures(self, regressions: Regressions) -> list[str]:
         """The tests whose failure the report quotes must pass, if the project has them."""
