@@ -154,5 +154,11 @@ async def _model(session: Session) -> Finding:
 
 
 async def _embedder(session: Session) -> Finding:
-    embedded = await session.services.inference.embed(EmbedRequest(texts=["rootward"]))
+    from rootward_cli.session.remote import ManagedSession
+
+    if isinstance(session, ManagedSession):
+        return "warning", "Not checked, since the server embeds; run this beside its services."
+    # No API serves it, and a daemon that takes this command has the same settings.
+    async with open_runtime(session.settings) as local:
+        embedded = await local.services.inference.embed(EmbedRequest(texts=["rootward"]))
     return "ok", f"{embedded.model}, {len(embedded.vectors[0]) // 4} dimensions"

@@ -39,6 +39,7 @@ def test_commands_use_the_daemon_while_it_runs(cli, environment, repository, tmp
         assert not served()
         assert ids(cli(*asked, cwd=folder)) == ["shop/cart.py::total"]
         assert served()
+        assert "is internal" not in cli("doctor", "--quick").stdout
         server.kill()
         assert ids(cli(*asked, cwd=folder)) == ["shop/cart.py::total"]
 
