@@ -652,7 +652,10 @@ class RunRevised(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SNAPSHOT_FIELD_NUMBER: _builtins.int
     BUDGET_FIELD_NUMBER: _builtins.int
+    HOLDS_OWN_PATCH_FIELD_NUMBER: _builtins.int
     text: _builtins.str
+    holds_own_patch: _builtins.bool
+    """The snapshot's uncommitted changes are the run's own patch, so its base is still the commit."""
     @_builtins.property
     def snapshot(self) -> _common_pb2.Snapshot:
         """The code that the run keeps to from here on."""
@@ -667,10 +670,11 @@ class RunRevised(_message.Message):
         text: _builtins.str = ...,
         snapshot: _common_pb2.Snapshot | None = ...,
         budget: Global___Budget | None = ...,
+        holds_own_patch: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "snapshot", b"snapshot"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "holds_own_patch", b"holds_own_patch", "snapshot", b"snapshot", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -209,6 +209,8 @@ class RunState:
         self.started = deepcopy(self.started)
         self.started.snapshot.CopyFrom(revised.snapshot)
         self._name_code()
+        if revised.holds_own_patch:
+            self.started.snapshot.ClearField("uncommitted")
         self.started.strict_time |= bool(revised.budget.seconds)
         allowed = deepcopy(self.first_budget)
         allowed.MergeFrom(revised.budget)

@@ -2,9 +2,11 @@
 
 import shutil
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from rootward import disk
+from rootward.checkouts import Checkout
 from rootward.diffs import bad_patch
 from rootward.errors import Reason, ignoring
 from rootward.git import joined, run_git, split
@@ -70,3 +72,13 @@ def uncommitted_changes(folder: Path, private: Path) -> str:
     if not patch:
         raise bad_patch(f"{folder} has no uncommitted changes; make some, or give a patch.")
     return patch
+
+
+def holds_only(folder: Path, private: Path, patches: Collection[str]) -> bool:
+    """Whether the tree differs from its commit by one of the patches, and by nothing else."""
+    with ignoring(Reason.BAD_PATCH):
+        patch = uncommitted_changes(folder, private)
+        # The patch leaves out what a commit can't hold, such as changes inside a submodule.
+        changed = Checkout(folder, {}).changed()
+        return patch in patches and len(changed) <= patch.count("\ndiff --git ") + 1
+    return False
