@@ -127,6 +127,7 @@ class TestBlobs:
         values = {"t.b.x.1": b"1", "t.b.x.2": LARGE, "t.b.y": b"3", "t.b.z": b"4"}
         await bus.blobs.put_many(values)
         assert await bus.blobs.get_many([*values, "t.b.none"]) == values
+        assert sorted(await bus.blobs.keys_under("t.b.x")) == ["t.b.x.1", "t.b.x.2"]
         await bus.blobs.delete_under("t.b.x")
         await bus.blobs.delete_many(["t.b.y", "t.b.none"])
         assert await bus.blobs.get_many(list(values)) == {"t.b.z": b"4"}

@@ -43,10 +43,12 @@ class Indexed(NamedTuple):
         return True
 
 
-def request_for(folder=None, tenant=LOCAL_TENANT, repository="", **source):
+def request_for(folder=None, tenant=LOCAL_TENANT, repository="", line="", **source):
     if folder:
         source["folder"] = str(folder)
-    return IndexRequest(scope=Scope(tenant=tenant, repository=repository), source=Source(**source))
+    return IndexRequest(
+        scope=Scope(tenant=tenant, repository=repository, line=line), source=Source(**source)
+    )
 
 
 async def index(runtime, folder=None, **named):

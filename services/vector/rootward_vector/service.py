@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 from rootward.credential_files import is_credential_file
-from rootward.errors import Reason, invalid, not_ready
+from rootward.errors import invalid
 from rootward.limits import MOST_HITS, REPORT_BYTES
 from rootward.lru import LruCache
 from rootward.rpc.batches import batches
@@ -20,7 +20,7 @@ from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward_vector.across.service import Across
 from rootward_vector.catch_up import CatchUp
-from rootward_vector.stores import Described, SearchStore
+from rootward_vector.stores import Described, SearchStore, no_text
 from rootward_vector.text.documents import documents_of
 from rootward_vector.text.terms import tokenized
 
@@ -43,7 +43,15 @@ class Vector:
         self._opened: LruCache[tuple[str, str, str, int, int], SnapshotIndex] = LruCache(_SNAPSHOTS)
 
     async def begin_text(self, request: pb.BeginTextRequest) -> pb.BeginTextResponse:
-        await self._store.begin(_draft(request.scope), empty=request.empty)
+        scope = _draft(request.scope)
+        if not request.HasField("base"):
+            await self._store.begin(scope, empty=request.empty)
+        elif request.empty or scope.snapshot != 1 or request.base.line == scope.line:
+            raise invalid("A base is of another line, and for a first snapshot; drop it.")
+        else:
+            base = Scope(tenant=scope.tenant, repository=scope.repository, line=request.base.line)
+            base.snapshot = request.base.snapshot
+            await self._store.begin_from(scope, base)
         return pb.BeginTextResponse()
 
     async def write_text(self, request: pb.WriteTextRequest) -> pb.WriteTextResponse:
@@ -165,8 +173,7 @@ class Vector:
 
         snapshot = await self._snapshot(scope)
         if not await self._store.holds(snapshot.scope):
-            message = "This snapshot's words are not indexed; run `rootward index`."
-            raise not_ready(message, Reason.NO_TEXT)
+            raise no_text()
         # A deleted repository's numbers are used again, but not its times.
         found, created = snapshot.scope, snapshot.created.ToNanoseconds()
         key = found.tenant, found.repository, found.line, found.snapshot, created

@@ -114,6 +114,9 @@ class Blobs(Protocol):
 
     async def put_many(self, values: Mapping[str, bytes]) -> None: ...
 
+    async def keys_under(self, prefix: str) -> list[str]:
+        """The keys that continue `prefix` with further parts."""
+
     async def delete_many(self, keys: Sequence[str]) -> None: ...
 
     async def delete_under(self, prefix: str) -> None: ...

@@ -90,6 +90,10 @@ class SqliteBlobs(_Table):
         query = "INSERT OR REPLACE INTO blobs VALUES (?, ?)"
         await self._database.write(lambda db: db.executemany(query, rows).rowcount)
 
+    async def keys_under(self, prefix: str) -> list[str]:
+        rows = await self._database.rows(f"SELECT key FROM blobs WHERE {_UNDER}", prefix)
+        return [key for (key,) in rows]
+
     def _encode(self, value: bytes) -> bytes:
         return value
 

@@ -29,19 +29,27 @@ class BeginTextRequest(_message.Message):
 
     SCOPE_FIELD_NUMBER: _builtins.int
     EMPTY_FIELD_NUMBER: _builtins.int
+    BASE_FIELD_NUMBER: _builtins.int
     empty: _builtins.bool
     """Starts with no files rather than with those of the snapshot before."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
+    @_builtins.property
+    def base(self) -> _common_pb2.Scope:
+        """For a line's first snapshot: one of another line, whose words and meanings it starts with.
+        Only the line and the number are read.
+        """
+
     def __init__(
         self,
         *,
         scope: _common_pb2.Scope | None = ...,
         empty: _builtins.bool = ...,
+        base: _common_pb2.Scope | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["empty", b"empty", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "empty", b"empty", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

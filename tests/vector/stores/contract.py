@@ -4,6 +4,7 @@ import struct
 
 import pytest
 
+from rootward.errors import RootwardError
 from rootward.v1.common_pb2 import Meaning, Scope, SymbolKind
 from rootward.v1.vector_pb2 import EmbeddedMeaning
 from rootward_vector.stores import EVERYTHING, Corpus, Described, Document, Filter
@@ -172,6 +173,40 @@ class StoreContract:
             "a.py::f": struct.pack("<2f", 1, 0)
         }
         assert not await store.vectors(at(2), DEFINITIONS, "other")
+
+    @pytest.mark.parametrize("deleted", ["main", "topic"])
+    async def test_a_branch_starts_from_a_snapshot_of_another_and_goes_its_own_way(
+        self, store, deleted
+    ):
+        await publish(store, at(1), [document(f"{name}.py::f", "red ") for name in "abc"])
+        await publish(store, at(2), [document("a.py::g", "red ")], ["b.py"], empty=False)
+        await store.write_meanings(at(2), [described("a.py::g", "old ", ["api"], (1, 0))])
+        await publish(store, at(3), [document("d.py::f", "red ")], ["c.py"], empty=False)
+        first, second = at(1, line="topic"), at(2, line="topic")
+        await publish(store, first, [document("abandoned.py::f", "red ")])
+
+        await store.begin_from(first, at(2))
+        await store.write(first, ["e.py"], [document("e.py::f", "red ")])
+        assert await nearest(store, first, (1, 0)) == {"a.py::g": pytest.approx(1)}
+        assert await store.models(first) == {"small"}
+        await publish(store, second, [document("a.py::g", "blue ")], empty=False)
+        await store.write_meanings(second, [described("a.py::g", "new ")])
+        await store.delete_branch(at(0, line=deleted))
+
+        if deleted == "main":
+            assert set(await found(store, first, "red")) == {"a.py::g", "c.py::f", "e.py::f"}
+            assert set(await found(store, second, "red")) == {"c.py::f", "e.py::f"}
+            assert await store.holds(second) and not await store.holds(at(3, line="topic"))
+        else:
+            assert set(await found(store, at(3), "red")) == {"a.py::g", "d.py::f"}
+            assert [each.digest for each in await store.meanings(at(3))] == ["old "]
+
+    async def test_a_branch_cannot_start_from_what_is_not_held(self, store):
+        await publish(store, at(1), [document("a.py::f", "red ")])
+        for base in at(2), at(1, line="unknown"):
+            with pytest.raises(RootwardError, match="not indexed"):
+                await store.begin_from(at(1, line="topic"), base)
+        assert not await store.holds(at(1, line="topic"))
 
     async def test_vectors_of_different_models_never_mix(self, store):
         await publish(store, at(1), [document(f"{name}.py::f", "x ") for name in "abcd"])

@@ -5,15 +5,25 @@ import hashlib
 from msgspec import structs
 
 from rootward.errors import Code, RootwardError
+from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import ReadFileRequest
+from rootward_parser.bridge import BlockingBlobs
 from rootward_parser.codec import DataLost
 from rootward_parser.facts import Skip
 from rootward_parser.index.job import Job
-from rootward_parser.index.sharded_map import ShardedMap
-from rootward_parser.index.state import FileState
+from rootward_parser.index.sharded_map import ShardedMap, Sharding
+from rootward_parser.index.state import FileState, state_key
 from rootward_parser.languages import script_suffix
 from rootward_parser.sources.selection import Selection
 from rootward_parser.sources.tree import NO_STAMP
+
+
+def file_table(
+    blobs: BlockingBlobs, branch: Scope, shards: int, *, new: bool
+) -> ShardedMap[FileState]:
+    # The states are always read whole, so they need neither small shards nor buckets.
+    sharding = Sharding(shards // 16 + 1, buckets=1)
+    return ShardedMap(blobs, f"{state_key(branch)}.files", dict[str, FileState], sharding, new=new)
 
 
 class BranchFiles:

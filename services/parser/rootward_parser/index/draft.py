@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from rootward.services import Services
 from rootward.v1 import graph_pb2, vector_pb2
 from rootward.v1.common_pb2 import Scope, Snapshot
-from rootward_parser.bridge import Bridge
+from rootward_parser.index.job import Job
 from rootward_parser.index.units import PIECE_BYTES, pieces
 
 
@@ -43,15 +42,14 @@ class Batcher:
 
 
 class Draft:
-    """Begins with the first write. With `new_text`, the text index starts empty."""
+    """Begins with the first write."""
 
-    def __init__(
-        self, services: Services, bridge: Bridge, branch: Scope, *, new_text: bool
-    ) -> None:
-        self._services = services
-        self._wait = bridge.wait
-        self._branch = branch
-        self.new_text = new_text
+    def __init__(self, job: Job) -> None:
+        self._services = job.runtime.services
+        self._wait = job.bridge.wait
+        self._branch, self._base = job.branch, job.base
+        self.new_text = not job.has_text
+        """Whether the text index starts empty."""
         self.graph = Batcher(self._write_graph)
         self.text = Batcher(self._write_text)
 
@@ -71,8 +69,11 @@ class Draft:
     @cached_property
     def _begun(self) -> graph_pb2.BeginSnapshotResponse:
         graph, vector = self._services.graph, self._services.vector
-        begun = self._wait(graph.begin_snapshot(graph_pb2.BeginSnapshotRequest(scope=self._branch)))
-        request = vector_pb2.BeginTextRequest(scope=begun.scope, empty=self.new_text)
+        asked = graph_pb2.BeginSnapshotRequest(scope=self._branch, base=self._base)
+        begun = self._wait(graph.begin_snapshot(asked))
+        request = vector_pb2.BeginTextRequest(
+            scope=begun.scope, empty=self.new_text, base=self._base
+        )
         self._wait(vector.begin_text(request))
         return begun
 

@@ -1,6 +1,7 @@
 """The inputs and the outcome of one indexing run."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +13,10 @@ from rootward.services import Runtime
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.parser_pb2 import IndexResult
+from rootward.v1.vector_pb2 import GetCoverageRequest
 from rootward_parser.bridge import BlockingBlobs, Bridge
+from rootward_parser.codec import DataLost, unpack
+from rootward_parser.index.state import Summary, state_key
 from rootward_parser.parse.version import parser_version
 from rootward_parser.progress import Reporter
 from rootward_parser.sources.selection import Selection
@@ -28,9 +32,28 @@ class Job:
     branch: Scope
     tree: Tree
     listing: Listing
-    head: Snapshot | None
-    has_text: bool
+    head: Snapshot | None = None
+    """What the next snapshot is made from: the branch's last, or for a new branch another's."""
+    has_text: bool = False
     """Whether the text index holds the head."""
+
+    def on_top_of(self, head: Snapshot) -> "Job":
+        coverage = self.runtime.services.vector.get_coverage(GetCoverageRequest(scope=head.scope))
+        return replace(self, head=head, has_text=self.bridge.wait(coverage).has_text)
+
+    @property
+    def base(self) -> Scope | None:
+        """The head, if it is another branch's."""
+        return self.head.scope if self.head and self.head.scope.line != self.branch.line else None
+
+    def summary(self) -> Summary | None:
+        """The state of the head's branch, if it describes what the stores hold now."""
+        if self.head and self.has_text:
+            with suppress(DataLost):
+                summary = unpack(self.blobs.get(f"{state_key(self.head.scope)}.summary"), Summary)
+                if (summary.version, summary.snapshot) == (self.version, snapshot_id(self.head)):
+                    return summary
+        return None
 
     @property
     def version(self) -> str:

@@ -23,7 +23,13 @@ from rootward_parser.codec import DataLost, pack, unpack
 from rootward_parser.facts import Skip
 from rootward_parser.progress import Reporter
 from rootward_parser.sources.selection import SYMLINK, Selection
-from rootward_parser.sources.tree import NAME_CLASH, Listing, is_build_file, printable_path
+from rootward_parser.sources.tree import (
+    NAME_CLASH,
+    Listing,
+    is_build_file,
+    printable_path,
+    stamp_of,
+)
 
 CHUNK = 4 << 20
 LINK_MODE = 0o120000
@@ -225,7 +231,8 @@ class Copy:
             ):
                 listing.skipped[path] = reason
             else:
-                listing.stamps[path] = xxh3_64_intdigest(member.digest.encode()) >> 1
+                identity = xxh3_64_intdigest(member.digest.encode()) >> 1
+                listing.stamps[path] = stamp_of(identity, member.size)
         return listing
 
     def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes | Skip]]:

@@ -181,7 +181,8 @@ class Folder:
         changed = status.st_ctime_ns
         if changed > self._began - (_SECOND // 20 if changed % _SECOND else 2 * _SECOND):
             return tree.NO_STAMP
-        return hash((changed, status.st_mtime_ns, status.st_size, status.st_ino))
+        size = status.st_size
+        return tree.stamp_of(hash((changed, status.st_mtime_ns, size, status.st_ino)), size)
 
     def _skip(self, path: str, reason: str) -> None:
         self._listing.skipped[tree.printable_path(path)] = reason

@@ -9,6 +9,7 @@ from rootward_parser.facts import Skip
 
 NO_STAMP = 0
 """The stamp of a file whose changes can't be detected, so that it is read every time."""
+_SIZE_BITS = 0xFF
 NAME_CLASH = "its name is not UTF-8, and another file has the escaped form of that name"
 _BUILD_FILES = {
     "go.mod",
@@ -47,6 +48,15 @@ class Tree(Protocol):
 
         `exists` says which of the branch's other snapshots still need theirs.
         """
+
+
+def stamp_of(identity: int, size: int) -> int:
+    """Its last bits are the size's, by which the files of two trees can be compared unread."""
+    return identity & ~_SIZE_BITS | size & _SIZE_BITS
+
+
+def size_in(stamp: int) -> int:
+    return stamp & _SIZE_BITS
 
 
 def printable_path(path: str) -> str:

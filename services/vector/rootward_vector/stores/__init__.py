@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from rootward.errors import Reason, RootwardError, not_ready
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.vector_pb2 import EmbeddedMeaning
 from rootward_vector.text.documents import FIELDS as FIELDS
@@ -45,11 +46,21 @@ Scores = dict[str, float]
 """By symbol id, best first."""
 
 
+def no_text() -> RootwardError:
+    return not_ready("This snapshot's words are not indexed; run `rootward index`.", Reason.NO_TEXT)
+
+
 class SearchStore(Protocol):
     async def begin(self, scope: Scope, *, empty: bool) -> None:
         """Open a snapshot, and discard whatever was written under its number or above.
 
         It starts with the documents of the snapshot before, unless `empty`.
+        """
+
+    async def begin_from(self, scope: Scope, base: Scope) -> None:
+        """Open a branch's first snapshot, with the documents and meanings of another branch's.
+
+        The two are independent from then on. Raises `no_text` unless `base` is held.
         """
 
     async def write(

@@ -45,6 +45,9 @@ class NatsTable:
         keys = await self._store.stream.keys(f"{prefix}.>" if prefix else ">")
         return await self._get_all([key for key in keys if key > after][:limit])
 
+    async def keys_under(self, prefix: str) -> list[str]:
+        return await self._store.stream.keys(f"{prefix}.>")
+
     async def keys_of(self, kind: str) -> list[str]:
         return await self._store.stream.keys(f"*.{kind}.>")
 

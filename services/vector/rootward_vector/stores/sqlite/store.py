@@ -13,13 +13,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from rootward.errors import Reason, RootwardError, not_ready
+from rootward.errors import RootwardError
 from rootward.lru import LruCache
 from rootward.sqlite import Database, unwritable
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.vector_pb2 import EmbeddedMeaning
-from rootward_vector.stores import Corpus, Described, Document, Field, Filter, Scores
+from rootward_vector.stores import Corpus, Described, Document, Field, Filter, Scores, no_text
 from rootward_vector.stores.sqlite import tables
+from rootward_vector.stores.sqlite.copying import copy_snapshot
 
 if TYPE_CHECKING:
     from rootward_vector.stores.sqlite.view import CorpusView
@@ -59,6 +60,15 @@ class SqliteSearchStore:
         with self._file(scope) as file:
             await file.write(lambda db: tables.begin(db, scope.snapshot, empty))
 
+    async def begin_from(self, scope: Scope, base: Scope) -> None:
+        path = self._path(scope)
+        copy = path.with_suffix(".copy")
+        with self._file(base) as file:
+            if not await file.read(lambda db: copy_snapshot(db, base.snapshot, copy)):
+                raise no_text()
+        await self._remove_file(path)
+        copy.rename(path)
+
     async def write(
         self, scope: Scope, dropped: Collection[str], documents: Sequence[Document]
     ) -> None:
@@ -82,6 +92,10 @@ class SqliteSearchStore:
 
     async def delete_branch(self, scope: Scope) -> None:
         path = self._path(scope)
+        await self._remove_file(path)
+        await asyncio.to_thread(path.with_suffix(".copy").unlink, missing_ok=True)
+
+    async def _remove_file(self, path: Path) -> None:
         self._files.clear(lambda opened: opened == path)
         self._views.clear(lambda key: key[0] == path)
         for suffix in ("-wal", "-shm", ""):
@@ -208,8 +222,7 @@ class SqliteSearchStore:
             if path.parent.exists():
                 raise
             if not lost_is_empty:
-                message = "This snapshot's words are not indexed; run `rootward index`."
-                raise not_ready(message, Reason.NO_TEXT) from None
+                raise no_text() from None
 
 
 @lru_cache(_OPEN_FILES)

@@ -75,7 +75,7 @@ def begin(db: sqlite3.Connection, snapshot: int, empty: bool) -> None:
     whole = empty or snapshot == 1 or holds(db, snapshot - 1)
     db.execute("INSERT INTO snapshots VALUES (?, ?)", (snapshot, whole))
     _sweep(db, max(0, snapshot - KEPT_SNAPSHOTS))
-    _touch(db)
+    touch(db)
 
 
 def write(
@@ -100,7 +100,7 @@ def write(
         new = [d for d in documents if d.corpus is corpus and d.id not in written]
         for start in range(0, len(new), postings.MOST_DOCUMENTS):
             _add(db, snapshot, corpus, new[start : start + postings.MOST_DOCUMENTS])
-    _touch(db)
+    touch(db)
 
 
 def _add(
@@ -129,7 +129,7 @@ def write_meanings(db: sqlite3.Connection, batch: Sequence[Described]) -> None:
             db.execute("INSERT INTO descriptions (rowid, body) VALUES (?, ?)", (number, terms))
         if whole.vector:
             db.execute("INSERT INTO vectors VALUES (?, ?, ?)", (number, whole.model, whole.vector))
-    _touch(db)
+    touch(db)
 
 
 def _forget_meanings(db: sqlite3.Connection, ids: Sequence[str]) -> None:
@@ -156,6 +156,6 @@ def _sweep(db: sqlite3.Connection, horizon: int) -> None:
     _forget_meanings(db, [symbol_id for (symbol_id,) in orphans])
 
 
-def _touch(db: sqlite3.Connection) -> None:
+def touch(db: sqlite3.Connection) -> None:
     """Tell readers, in any process, that what they keep in memory is out of date."""
     db.execute("UPDATE revision SET token = ?", (os.urandom(8),))

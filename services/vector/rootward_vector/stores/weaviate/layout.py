@@ -78,21 +78,24 @@ def unquoted(value: str) -> str:
 
 
 def row_of(document: Document, snapshot: int) -> Row:
-    digest = _digest(document.id, snapshot)
     values: dict[str, Any] = {
         "symbol": quoted(document.id),
         "path": quoted(document.path),
         "kind": document.kind,
         "language": quoted(document.language),
-        "since": snapshot,
-        "until": OPEN,
-        # Orders rows for paging. Weaviate's integers pass through floats, so it has 52 bits.
-        "rank": int.from_bytes(digest[:8]) >> 12,
     }
     values.update((field, tokenized(getattr(document, field))) for field in FIELDS)
     for name, weights in _COMBINED_FIELDS.items():
         values[name] = "".join(values[field] * n for field, n in weights.items())
-    return Row(uuid.UUID(bytes=digest), values, {})
+    return written_in(snapshot, Row(NO_ID, values, {}))
+
+
+def written_in(snapshot: int, row: Row) -> Row:
+    """A document or its meaning, as a version that is live from that snapshot on."""
+    digest = _digest(unquoted(row.values["symbol"]), snapshot)
+    # The rank orders rows for paging. Weaviate's integers pass through floats, so it has 52 bits.
+    version = {"since": snapshot, "until": OPEN, "rank": int.from_bytes(digest[:8]) >> 12}
+    return Row(uuid.UUID(bytes=digest), row.values | version, row.vectors)
 
 
 def properties_for(fields: Mapping[Field, int]) -> list[str]:

@@ -41,6 +41,12 @@ class WeaviateSearchStore:
         async with self._writer(scope) as writer:
             await writer.begin(empty)
 
+    async def begin_from(self, scope: Scope, base: Scope) -> None:
+        await self.delete_branch(scope)
+        # The base is locked too, so that a file's meaning is never copied without its symbols'.
+        async with self._writer(scope) as writer, self._writer(base) as other:
+            await writer.begin_from(other)
+
     async def write(
         self, scope: Scope, dropped: Collection[str], documents: Sequence[Document]
     ) -> None:

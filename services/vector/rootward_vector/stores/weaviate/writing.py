@@ -3,7 +3,8 @@
 import asyncio
 import base64
 import struct
-from collections.abc import Collection, Sequence
+import uuid
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
 import msgspec
@@ -12,9 +13,17 @@ from weaviate.collections.classes.filters import FilterReturn as Condition
 
 from rootward.bus import Locks, key
 from rootward.errors import Code, RootwardError
-from rootward.v1.common_pb2 import Scope
+from rootward.v1.common_pb2 import SYMBOL_KIND_FILE, Scope
 from rootward.v1.vector_pb2 import EmbeddedMeaning
-from rootward_vector.stores import KEPT_SNAPSHOTS, OPEN, Corpus, Described, Document
+from rootward_vector.stores import (
+    EVERYTHING,
+    KEPT_SNAPSHOTS,
+    OPEN,
+    Corpus,
+    Described,
+    Document,
+    no_text,
+)
 from rootward_vector.stores.weaviate import layout
 from rootward_vector.stores.weaviate.layout import BRANCHES, LISTING, MEANINGS, WORDS, Row, Shard
 from rootward_vector.stores.weaviate.server import Server
@@ -75,6 +84,23 @@ class BranchWriter:
                 await self._end(shard, until.equal(OPEN), number)
             self._state.snapshots[number] = True
             await self._save()
+
+    async def begin_from(self, base: "BranchWriter") -> None:
+        """Weaviate can't copy a tenant, so the rows pass through this process."""
+        number = base._scope.snapshot
+        if not base._state.snapshots.get(number):
+            raise no_text()
+        await self._server.prepare(self._shards)
+        # Noted first, so that what an interrupted copy leaves can be found and deleted.
+        self._state = State({1: False}, base._state.models, base._state.enriched)
+        await self._save()
+        for theirs, own in zip(base._shards, self._shards, strict=True):
+            live = await self._server.every(theirs, layout.passing(number, EVERYTHING), ["kind"])
+            for ids in _batches(live):
+                rows = await self._server.some(theirs, Where.by_id().contains_any(ids), len(ids))
+                await self._server.put(own, [layout.written_in(1, row) for row in rows])
+        self._state.snapshots[1] = True
+        await self._save()
 
     async def write(self, dropped: Collection[str], documents: Sequence[Document]) -> None:
         number = self._scope.snapshot
@@ -146,6 +172,13 @@ class BranchWriter:
 
     def _shard(self, collection: str, corpus: Corpus) -> Shard:
         return layout.shard_of(collection, self._branch, corpus)
+
+
+def _batches(rows: Sequence[Row]) -> Iterator[list[uuid.UUID]]:
+    """Their ids, as many at once as fit in a reply. Only a whole file's row can be very large."""
+    for is_file, size in (True, _ROWS_REWRITTEN), (False, 10 * _ROWS_REWRITTEN):
+        ids = [row.id for row in rows if (row.values["kind"] == SYMBOL_KIND_FILE) == is_file]
+        yield from (ids[start : start + size] for start in range(0, len(ids), size))
 
 
 def _listed(document: Row, meaning: Row) -> Row:
