@@ -132,7 +132,7 @@ class GraphAnswers:
         request = vector.FindSimilarRequest(scope=self.scope, symbol=symbol.id, limit=limit)
         request.wait_seconds = self.wait_seconds
         found = await self.services.vector.find_similar(request)
-        return Answer(list(map(self.style.hit, found.hits)), [symbol])
+        return Answer([*map(self.style.hit, found.hits), *found.notes], [symbol])
 
     async def locate(self, report: str, spectrum: Spectrum | None = None) -> Answer:
         request = vector.LocateRequest(

@@ -14,6 +14,7 @@ from rootward.telemetry import Telemetry
 
 if TYPE_CHECKING:
     from rootward.v1.agent_api import AgentService
+    from rootward.v1.common_pb2 import Scope
     from rootward.v1.gateway_api import GatewayService
     from rootward.v1.graph_api import GraphService
     from rootward.v1.inference_api import InferenceService
@@ -54,3 +55,5 @@ class Runtime:
     """Closed when the process stops."""
     serving: bool = False
     """Whether this is a server, which runs the `work` method of each service that has one."""
+    enrich_later: Callable[[Scope], None] | None = None
+    """Starts to enrich a branch in the background. Without it, a search waits for that."""

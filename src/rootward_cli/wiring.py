@@ -1,7 +1,8 @@
 """Puts the services together."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from importlib import import_module
 
 from rootward.bus import Bus
@@ -14,6 +15,7 @@ from rootward.rpc.methods import Handler, stub
 from rootward.rpc.wrapper import wrap
 from rootward.services import Runtime, Services
 from rootward.telemetry import Telemetry
+from rootward.v1.common_pb2 import Scope
 
 ALL = "all"
 
@@ -95,9 +97,12 @@ async def open_wiring(settings: Settings, serves: str | None = None) -> AsyncIte
 
 @asynccontextmanager
 async def open_runtime(
-    settings: Settings, given: Mapping[str, object] | None = None
+    settings: Settings,
+    given: Mapping[str, object] | None = None,
+    enrich_later: Callable[[Scope], None] | None = None,
 ) -> AsyncIterator[Runtime]:
     """Every service in this process. `given` holds services, by name, that are built already."""
     async with open_wiring(settings) as wiring:
         wiring.built |= given or {}
+        wiring.runtime = replace(wiring.runtime, enrich_later=enrich_later)
         yield wiring.runtime

@@ -6,7 +6,9 @@ import signal
 import pytest
 
 from rootward.v1.gateway_pb2 import ListDeadLettersRequest
+from rootward.v1.vector_pb2 import SearchRequest
 from rootward_cli.server import background
+from tests.repositories import index
 from tests.waiting import eventually
 
 
@@ -43,3 +45,17 @@ async def test_a_large_job_has_a_process_whose_death_costs_one_try(served, git_h
     metrics = served.runtime.telemetry.metrics().decode()
     assert 'rootward_jobs_total{outcome="retried",queue="index"} 1.0' in metrics
     assert "rootward_index_duration_seconds_count 1.0" in metrics
+
+
+@pytest.mark.slow
+async def test_a_search_leaves_a_large_backlog_to_the_server(serve, repository):
+    served = await serve(ENRICH_CATCH_UP_WAIT="0")
+    services = served.runtime.services
+    scope = await index(services, repository({"shop.py": "def refund(): ...\n"}))
+    request = SearchRequest(scope=scope, query="refund")
+
+    first = await services.vector.search(request)
+    assert (first.pending, first.hits[0].meaning.description) == (1, "")
+    request.wait_seconds = 120
+    patient = await services.vector.search(request)
+    assert not patient.pending and patient.hits[0].meaning.description

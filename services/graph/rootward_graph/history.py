@@ -16,7 +16,7 @@ from rootward.errors import Code, Reason, RootwardError, did_you_mean, invalid, 
 from rootward.lru import LruCache
 from rootward.snapshots import code_of
 from rootward.v1.common_pb2 import Scope, Snapshot, Unit
-from rootward_graph.stores import OPEN, Branch, GraphStore
+from rootward_graph.stores import OPEN, Branch, GraphStore, StoredUnit
 from rootward_graph.stores.conversion import part_of
 from rootward_graph.stores.texts import Texts
 
@@ -82,6 +82,18 @@ class History:
             files = sorted((unit.path, unit.content_hash) for unit in units if unit.content_hash)
             digest = self._digests.put(name, xxh3_128_hexdigest(msgpack.encode(files)))
         return digest
+
+    async def changed(self, scope: Scope, since: int) -> list[StoredUnit]:
+        """In order. A unit that was removed has only its path."""
+        if since > scope.snapshot:
+            raise invalid(f"Snapshot {since} is later than {scope.snapshot}; name an earlier one.")
+        paths = await self._store.changed(scope, since)
+        # Afterwards, since the units that only it had go with it.
+        earlier = Scope(tenant=scope.tenant, repository=scope.repository, line=scope.line)
+        earlier.snapshot = since
+        await self.find(earlier)
+        held = {unit.path: unit for unit in await self._store.units(scope, paths)} if paths else {}
+        return [held.get(path) or StoredUnit(path, "", "") for path in sorted(paths)]
 
     async def set_default(self, scope: Scope) -> None:
         await self._bus.records.put(_default_line(scope), scope.line.encode())

@@ -125,7 +125,10 @@ class GraphService:
         self, request: api.ListUnitsRequest
     ) -> AsyncIterator[api.ListUnitsResponse]:
         graph = await self._stored(request.scope)
-        stored = sorted(await graph.store.units(graph.scope))
+        if request.since:
+            stored = await self._history.changed(graph.scope, request.since)
+        else:
+            stored = sorted(await graph.store.units(graph.scope, request.paths))
         for batch in batches(Unit(path=p, digest=d, content_hash=h) for p, d, h in stored):
             yield api.ListUnitsResponse(units=batch)
 

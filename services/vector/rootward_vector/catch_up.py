@@ -1,13 +1,14 @@
-"""Bringing descriptions and vectors up to date before a search."""
+"""Bringing descriptions and vectors up to date: before a search if that is quick, or else after."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from rootward.errors import RootwardError
 from rootward.services import Runtime
 from rootward.v1.common_pb2 import Progress, Scope
-from rootward.v1.inference_pb2 import EnrichRequest
+from rootward.v1.inference_pb2 import EnrichRequest, EnrichResult
 
 _RECHECK_SECONDS = 60
 """How long a finished pass is trusted. An embedding model may become available later."""
@@ -15,13 +16,15 @@ _RETRY_SECONDS = 2
 """The same for an incomplete one, so that a search does not repeat the pass that it watched."""
 _SERVER_WAIT_SECONDS = 90
 """Less than the time that a client gives a call."""
+_PATIENT_SECONDS = 10
+"""A caller who offers to wait this long also waits for what is done in the background."""
 _UNFINISHED = "Some files are still being prepared for search by meaning, and match by words alone."
 
 _Key = tuple[str, str, str, int]
 
 
 class _Pass(NamedTuple):
-    task: asyncio.Task[list[str]]
+    task: asyncio.Task[EnrichResult]
     progress: Progress
 
 
@@ -33,12 +36,26 @@ class CatchUp:
         self._passes: dict[_Key, _Pass] = {}
         runtime.resources.push_async_callback(self.cancel)
 
-    async def wait(self, scope: Scope, seconds: float) -> list[str]:
-        """Returns notes on what is not up to date. Zero `seconds` means the default."""
-        task = self._join(scope).task
+    async def wait(self, scope: Scope, seconds: float) -> EnrichResult:
+        """Its notes and `pending` say what is not up to date. Zero `seconds` means the default."""
+        deadline, task = time.monotonic() + seconds, self._join(scope).task
         default = _SERVER_WAIT_SECONDS if self._runtime.serving else None
         await asyncio.wait([task], timeout=seconds or default)
-        return task.result() if task.done() and not task.cancelled() else [_UNFINISHED]
+        result = self._outcome(scope, task)
+        while seconds >= _PATIENT_SECONDS and (result.deferred or result.under_way):
+            if (left := deadline - time.monotonic() - _RETRY_SECONDS) <= 0:
+                break
+            await asyncio.sleep(_RETRY_SECONDS)
+            await asyncio.wait([task := self._join(scope).task], timeout=left)
+            result = self._outcome(scope, task)
+        return result
+
+    def _outcome(self, scope: Scope, task: asyncio.Task[EnrichResult]) -> EnrichResult:
+        if task.done() and not task.cancelled():
+            return task.result()
+        running = self._passes.get(_key_of(scope))
+        left = running.progress.total - running.progress.done if running else 0
+        return EnrichResult(notes=[_UNFINISHED], pending=left)
 
     async def watch(self, scope: Scope) -> AsyncIterator[Progress]:
         task, progress = self._join(scope)
@@ -56,28 +73,37 @@ class CatchUp:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def _join(self, scope: Scope) -> _Pass:
-        key, progress = (scope.tenant, scope.repository, scope.line, scope.snapshot), Progress()
+        key, progress = _key_of(scope), Progress()
         if key not in self._passes:
             self._passes[key] = _Pass(asyncio.create_task(self._enrich(key, progress)), progress)
         return self._passes[key]
 
-    async def _enrich(self, key: _Key, progress: Progress) -> list[str]:
+    async def _enrich(self, key: _Key, progress: Progress) -> EnrichResult:
         # A branch's snapshots share their descriptions, so an old one must not write them.
         newest = Scope(tenant=key[0], repository=key[1], line=key[2])
-        request, notes = EnrichRequest(scope=newest, catch_up=True), [_UNFINISHED]
+        later = self._runtime.settings.enrich.background_seconds and self._runtime.enrich_later
+        request = EnrichRequest(scope=newest, catch_up=True, defer=bool(later))
+        result = EnrichResult(notes=[_UNFINISHED])
         try:
             async for step in self._runtime.services.inference.enrich(request):
                 if step.HasField("progress"):
                     progress.CopyFrom(step.progress)
                 else:
-                    notes = list(step.result.notes)
+                    result = step.result
+            if later and result.deferred:
+                later(newest)
         except RootwardError as error:
-            notes = [f"Changed files match by words alone. {error.message}"]
+            note = f"Changed files match by words alone. {error.message}"
+            result = EnrichResult(notes=[note], pending=result.pending)
         finally:
-            kept = _RETRY_SECONDS if notes else _RECHECK_SECONDS
+            kept = _RETRY_SECONDS if result.notes else _RECHECK_SECONDS
             asyncio.get_running_loop().call_later(kept, self._expire, key)
-        return notes
+        return result
 
     def _expire(self, key: _Key) -> None:
         if key in self._passes and self._passes[key].task.done():
             del self._passes[key]
+
+
+def _key_of(scope: Scope) -> _Key:
+    return scope.tenant, scope.repository, scope.line, scope.snapshot

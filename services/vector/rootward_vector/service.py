@@ -18,6 +18,7 @@ from rootward.services import Runtime
 from rootward.v1 import vector_pb2 as pb
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.graph_pb2 import GetSnapshotRequest
+from rootward.v1.inference_pb2 import EnrichResult
 from rootward_vector.across.service import Across
 from rootward_vector.catch_up import CatchUp
 from rootward_vector.stores import Described, SearchStore, no_text
@@ -103,9 +104,9 @@ class Vector:
         from rootward_vector.search.ranking import search
 
         limit = _checked_limit(request)
-        index, notes = await self._open_enriched(request)
+        index, enriched = await self._open_enriched(request)
         found = await search(index, request, limit)
-        found.notes.extend(notes)
+        _say_what_lacks(found, enriched)
         return found
 
     async def search_across(self, request: pb.SearchAcrossRequest) -> pb.SearchAcrossResponse:
@@ -123,9 +124,9 @@ class Vector:
         from rootward_vector.search.similar import find_similar
 
         limit = _limit(request.limit)
-        index, notes = await self._open_enriched(request)
+        index, enriched = await self._open_enriched(request)
         found = await find_similar(index, request, limit)
-        found.notes.extend(notes)
+        _say_what_lacks(found, enriched)
         return found
 
     async def locate(self, request: pb.LocateRequest) -> pb.LocateResponse:
@@ -140,7 +141,7 @@ class Vector:
         if not request.report.strip() and not has_tests:
             raise invalid("The report is empty; describe the fault.")
         limit = _limit(request.limit)
-        index, notes = await self._open_enriched(request)
+        index, enriched = await self._open_enriched(request)
         with self._telemetry.span("rank suspects") as span:
             span.content("rootward.report", request.report)
             most = max(limit, CHOICES)
@@ -152,7 +153,7 @@ class Vector:
             report = f"{request.report}\n{request.spectrum.output}".strip()
             await rerank(index, request.scope.actor, report, found)
         del found.files[limit:], found.symbols[limit:]
-        found.notes.extend(notes)
+        _say_what_lacks(found, enriched)
         return found
 
     async def watch_catch_up(
@@ -163,7 +164,7 @@ class Vector:
 
     async def _open_enriched(
         self, request: pb.SearchRequest | pb.FindSimilarRequest | pb.LocateRequest
-    ) -> tuple[SnapshotIndex, list[str]]:
+    ) -> tuple[SnapshotIndex, EnrichResult]:
         index = await self.open(request.scope)
         return index, await self._catch_up.wait(index.scope, request.wait_seconds)
 
@@ -187,6 +188,13 @@ class Vector:
 
     async def _snapshot(self, scope: Scope) -> Snapshot:
         return (await self._services.graph.get_snapshot(GetSnapshotRequest(scope=scope))).snapshot
+
+
+def _say_what_lacks(
+    found: pb.SearchResponse | pb.FindSimilarResponse | pb.LocateResponse, enriched: EnrichResult
+) -> None:
+    found.notes.extend(enriched.notes)
+    found.pending = enriched.pending
 
 
 def _draft(scope: Scope) -> Scope:

@@ -109,6 +109,10 @@ class EnrichSettings(Struct, frozen=True, kw_only=True):
     ask_above: Limit = 200_000
     """The estimated tokens above which the chat model is used only after the user agrees."""
     catch_up: Limit = 100_000
-    """The most symbols that are enriched before a search, without being asked. 0 means none."""
+    """The most symbols that are enriched for a search, without being asked. 0 means none."""
+    catch_up_wait: Limit = 1000
+    """The most of those that a search waits for. More are enriched in the background."""
     catch_up_seconds: Limit = 60
-    """How long a search waits for that. The next one goes on where it stopped."""
+    """How long a search waits at most. The next one goes on where it stopped."""
+    background_seconds: Limit = 900
+    """How long enrichment goes on in the background after a search. With 0, a search waits."""

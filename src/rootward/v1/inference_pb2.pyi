@@ -476,6 +476,7 @@ class EnrichRequest(_message.Message):
     EVERYTHING_FIELD_NUMBER: _builtins.int
     CATCH_UP_FIELD_NUMBER: _builtins.int
     STOP_ABOVE_FIELD_NUMBER: _builtins.int
+    DEFER_FIELD_NUMBER: _builtins.int
     without_chat: _builtins.bool
     """Asks the chat model nothing. What it has written before is still used."""
     max_tokens: _builtins.int
@@ -488,6 +489,8 @@ class EnrichRequest(_message.Message):
     """
     stop_above: _builtins.int
     """Leaves the chat model alone if the estimate is above this many tokens."""
+    defer: _builtins.bool
+    """With `catch_up`: leaves alone a backlog that a search should not wait for, and says `deferred`."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     def __init__(
@@ -499,10 +502,11 @@ class EnrichRequest(_message.Message):
         everything: _builtins.bool = ...,
         catch_up: _builtins.bool = ...,
         stop_above: _builtins.int | None = ...,
+        defer: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above", "scope", b"scope", "stop_above", b"stop_above"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above", "catch_up", b"catch_up", "everything", b"everything", "max_tokens", b"max_tokens", "scope", b"scope", "stop_above", b"stop_above", "without_chat", b"without_chat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above", "catch_up", b"catch_up", "defer", b"defer", "everything", b"everything", "max_tokens", b"max_tokens", "scope", b"scope", "stop_above", b"stop_above", "without_chat", b"without_chat"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__stop_above: _TypeAlias = _typing.Literal["stop_above"]  # noqa: Y015
     _WhichOneofArgType__stop_above: _TypeAlias = _typing.Literal["_stop_above", b"_stop_above"]  # noqa: Y015
@@ -554,6 +558,9 @@ class EnrichResult(_message.Message):
     ESTIMATE_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
     STOPPED_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    DEFERRED_FIELD_NUMBER: _builtins.int
+    UNDER_WAY_FIELD_NUMBER: _builtins.int
     described: _builtins.int
     """The symbols that the chat model described."""
     embedded: _builtins.int
@@ -566,6 +573,12 @@ class EnrichResult(_message.Message):
     """The symbols that the chat model has yet to describe."""
     stopped: _builtins.bool
     """Whether `stop_above` kept the chat model from starting."""
+    pending: _builtins.int
+    """The files whose derived descriptions, tags and vectors are still missing or out of date."""
+    deferred: _builtins.bool
+    """Whether those are left for the caller to have enriched in the background."""
+    under_way: _builtins.bool
+    """Whether someone else is enriching them."""
     @_builtins.property
     def usage(self) -> _common_pb2.Usage: ...
     @_builtins.property
@@ -593,10 +606,13 @@ class EnrichResult(_message.Message):
         estimate: _common_pb2.Usage | None = ...,
         failed: _abc.Iterable[Global___Undescribed] | None = ...,
         stopped: _builtins.bool = ...,
+        pending: _builtins.int = ...,
+        deferred: _builtins.bool = ...,
+        under_way: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["derived", b"derived", "described", b"described", "embedded", b"embedded", "estimate", b"estimate", "failed", b"failed", "model", b"model", "notes", b"notes", "remaining", b"remaining", "stopped", b"stopped", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["deferred", b"deferred", "derived", b"derived", "described", b"described", "embedded", b"embedded", "estimate", b"estimate", "failed", b"failed", "model", b"model", "notes", b"notes", "pending", b"pending", "remaining", b"remaining", "stopped", b"stopped", "under_way", b"under_way", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1488,6 +1488,7 @@ class RunResult(_message.Message):
     COMMIT_FIELD_NUMBER: _builtins.int
     SUSPECTS_FIELD_NUMBER: _builtins.int
     RECORDED_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
     status: Global___RunStatus.ValueType
     exit: Global___Exit.ValueType
     reason: _builtins.str
@@ -1504,6 +1505,8 @@ class RunResult(_message.Message):
     """Among several attempts, the id of the one whose patch this is."""
     commit: _builtins.str
     """The commit that the patch is for. Empty if the code is in no git repository."""
+    pending: _builtins.int
+    """How many files had only their words when the suspects that the run began with were ranked."""
     @_builtins.property
     def submission(self) -> Global___Submission:
         """The last one."""
@@ -1539,10 +1542,11 @@ class RunResult(_message.Message):
         commit: _builtins.str = ...,
         suspects: _vector_pb2.LocateResponse | None = ...,
         recorded: _coverage_pb2.Recorded | None = ...,
+        pending: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["introduced_by", b"introduced_by", "recorded", b"recorded", "spent", b"spent", "submission", b"submission", "suspects", b"suspects"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "chosen_run_id", b"chosen_run_id", "commit", b"commit", "error_code", b"error_code", "exit", b"exit", "introduced_by", b"introduced_by", "patch", b"patch", "reason", b"reason", "recorded", b"recorded", "report", b"report", "spent", b"spent", "status", b"status", "submission", b"submission", "suspects", b"suspects"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "chosen_run_id", b"chosen_run_id", "commit", b"commit", "error_code", b"error_code", "exit", b"exit", "introduced_by", b"introduced_by", "patch", b"patch", "pending", b"pending", "reason", b"reason", "recorded", b"recorded", "report", b"report", "spent", b"spent", "status", b"status", "submission", b"submission", "suspects", b"suspects"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

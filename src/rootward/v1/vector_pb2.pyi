@@ -428,7 +428,9 @@ class SearchRequest(_message.Message):
     offset: _builtins.int
     """How many hits to pass over, for reading a long list of tagged symbols in pages."""
     wait_seconds: _builtins.int
-    """The longest wait for descriptions to be brought up to date. Zero means the server's setting."""
+    """The longest wait for descriptions to be brought up to date. Zero means the server's setting.
+    Only 10 or more waits for a large backlog, which is enriched in the background.
+    """
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     @_builtins.property
@@ -470,6 +472,9 @@ class SearchResponse(_message.Message):
 
     HITS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    pending: _builtins.int
+    """How many files were found by their words alone, since their enrichment is not done."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]: ...
     @_builtins.property
@@ -481,10 +486,11 @@ class SearchResponse(_message.Message):
         *,
         hits: _abc.Iterable[Global___Hit] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        pending: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "notes", b"notes", "pending", b"pending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -508,7 +514,9 @@ class FindSimilarRequest(_message.Message):
     tests: _builtins.bool
     """Also looks in tests, as it always does when the symbol is one."""
     wait_seconds: _builtins.int
-    """The longest wait for descriptions to be brought up to date. Zero means the server's setting."""
+    """The longest wait for descriptions to be brought up to date. Zero means the server's setting.
+    Only 10 or more waits for a large backlog, which is enriched in the background.
+    """
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     def __init__(
@@ -536,6 +544,9 @@ class FindSimilarResponse(_message.Message):
 
     HITS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    pending: _builtins.int
+    """How many files were found by their words alone, since their enrichment is not done."""
     @_builtins.property
     def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___Hit]: ...
     @_builtins.property
@@ -545,10 +556,11 @@ class FindSimilarResponse(_message.Message):
         *,
         hits: _abc.Iterable[Global___Hit] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        pending: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "notes", b"notes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hits", b"hits", "notes", b"notes", "pending", b"pending"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -573,7 +585,9 @@ class LocateRequest(_message.Message):
     rerank: _builtins.bool
     """Lets the chat model reorder the top."""
     wait_seconds: _builtins.int
-    """The longest wait for descriptions to be brought up to date. Zero means the server's setting."""
+    """The longest wait for descriptions to be brought up to date. Zero means the server's setting.
+    Only 10 or more waits for a large backlog, which is enriched in the background.
+    """
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     @_builtins.property
@@ -664,6 +678,9 @@ class LocateResponse(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     SYMBOLS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    pending: _builtins.int
+    """How many files were found by their words alone, since their enrichment is not done."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___SuspectFile]: ...
     @_builtins.property
@@ -676,10 +693,11 @@ class LocateResponse(_message.Message):
         files: _abc.Iterable[Global___SuspectFile] | None = ...,
         symbols: _abc.Iterable[Global___Hit] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        pending: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "notes", b"notes", "symbols", b"symbols"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "notes", b"notes", "pending", b"pending", "symbols", b"symbols"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

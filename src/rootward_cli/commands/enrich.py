@@ -11,7 +11,7 @@ from rootward.v1.common_pb2 import Scope, Usage
 from rootward.v1.inference_pb2 import EnrichRequest, EnrichResult, GetModelRequest, ListTagsRequest
 from rootward_cli.decorators import command
 from rootward_cli.output import note, print_json, printable, progress_bar
-from rootward_cli.session import Session
+from rootward_cli.session import Session, background
 
 _FAILURES_SHOWN = 10
 _TOKENS = click.IntRange(0, 10**15)
@@ -104,6 +104,8 @@ def _ask_for_cap(whole: int) -> int:
 
 
 async def _run(session: Session, request: EnrichRequest, quietly: bool = False) -> EnrichResult:
+    # This takes over from what a search left running, and shows its progress.
+    background.stop(session.settings.home, request.scope)
     result = EnrichResult()
     with progress_bar() as show:
         async for step in session.services.inference.enrich(request):

@@ -112,7 +112,9 @@ async def _show_suspects(
     if session.as_json:
         suspects = {"files": found.files, "symbols": [hit.symbol for hit in found.symbols]}
         session.print_result(
-            as_json(Run()) | {"status": "failed", "reason": why.message} | suspects
+            as_json(Run())
+            | {"status": "failed", "reason": why.message, "pending": found.pending}
+            | suspects
         )
         return
     click.secho(

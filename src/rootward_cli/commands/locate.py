@@ -38,7 +38,8 @@ async def locate(
     found = await find_suspects(session, request, test)
     if session.as_json:
         symbols = [hit_json(hit) for hit in found.symbols]
-        session.print_result({"files": found.files, "symbols": symbols, "notes": found.notes})
+        lacking = {"notes": found.notes, "pending": found.pending}
+        session.print_result({"files": found.files, "symbols": symbols, **lacking})
         return
     _print_suspects(found, explain)
     for text in found.notes:

@@ -8,7 +8,13 @@ from rootward.enums import value_of
 from rootward.limits import MOST_HITS
 from rootward.v1.common_pb2 import SymbolKind
 from rootward.v1.graph_pb2 import FindTextRequest
-from rootward.v1.vector_pb2 import FindSimilarRequest, Hit, SearchRequest
+from rootward.v1.vector_pb2 import (
+    FindSimilarRequest,
+    FindSimilarResponse,
+    Hit,
+    SearchRequest,
+    SearchResponse,
+)
 from rootward_cli import options
 from rootward_cli.commands import search_all
 from rootward_cli.decorators import command
@@ -93,7 +99,7 @@ async def search(
         request.offset = len(hits)
         found = await session.services.vector.search(request)
         hits += found.hits
-    _show(session, hits, found.notes, reasons=False, explain=explain)
+    _show(session, hits, found, reasons=False, explain=explain)
 
 
 @command()
@@ -110,7 +116,7 @@ async def similar(session: Session, symbol: str, limit: int, tests: bool, explai
         tests=tests,
     )
     found = await session.services.vector.find_similar(request)
-    _show(session, found.hits, found.notes, reasons=True, explain=explain)
+    _show(session, found.hits, found, reasons=True, explain=explain)
 
 
 async def _lines(session: Session, request: FindTextRequest) -> None:
@@ -127,14 +133,20 @@ async def _lines(session: Session, request: FindTextRequest) -> None:
 
 
 def _show(
-    session: Session, hits: Sequence[Hit], notes: Sequence[str], *, reasons: bool, explain: bool
+    session: Session,
+    hits: Sequence[Hit],
+    found: SearchResponse | FindSimilarResponse,
+    *,
+    reasons: bool,
+    explain: bool,
 ) -> None:
     if session.as_json:
-        session.print_result({"symbols": [hit_json(hit) for hit in hits], "notes": notes})
+        symbols = [hit_json(hit) for hit in hits]
+        session.print_result({"symbols": symbols, "notes": found.notes, "pending": found.pending})
         return
     for hit in hits:
         print_hit(hit, reasons=reasons, explain=explain)
     if not hits:
         note("Nothing was found.")
-    for text in notes:
+    for text in found.notes:
         note(text)

@@ -36,6 +36,7 @@ def as_json(run: pb.Run) -> dict[str, Any]:
         "spent": run.spent,
         "commit": run.result.commit,
         "introduced_by": run.result.introduced_by if run.result.introduced_by.commit else None,
+        "pending": run.result.pending,
         "checks": _checks_of(run),
     }
 

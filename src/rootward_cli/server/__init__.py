@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from starlette.applications import Starlette
 
@@ -22,6 +22,7 @@ from rootward.rpc.wrapper import wrap
 from rootward.services import NAMES, Runtime
 from rootward_cli.home.daemon import is_loopback
 from rootward_cli.server.background import background_services
+from rootward_cli.server.backlogs import Backlogs
 from rootward_cli.wiring import ALL, open_wiring
 
 SECRET_LENGTH = 16
@@ -70,6 +71,11 @@ async def running(settings: Settings, serves: str = ALL) -> AsyncIterator[Server
     options = settings.server
     async with open_wiring(settings, serves) as wiring, AsyncExitStack() as started:
         runtime = wiring.runtime
+        # On NATS, other replicas share the work, and pods have their own CPU.
+        background = runtime.services if runtime.bus.shared else background_services(runtime)
+        backlogs = Backlogs(runtime, background)
+        started.push_async_callback(backlogs.close)
+        runtime = wiring.runtime = replace(runtime, enrich_later=backlogs.start)
         server = Server(runtime)
         routes = health_routes(runtime.telemetry, server.not_ready_reason)
         hosted = [wiring.service(name) for name in NAMES[:-1] if serves in (ALL, name)]
@@ -77,8 +83,6 @@ async def running(settings: Settings, serves: str = ALL) -> AsyncIterator[Server
         if serves in (ALL, "gateway"):
             from rootward_gateway.assembly import Gateway
 
-            # On NATS, other replicas share the work, and pods have their own CPU.
-            background = runtime.services if runtime.bus.shared else background_services(runtime)
             gateway = Gateway(
                 runtime, background, local=serves == ALL and is_loopback(options.host)
             )

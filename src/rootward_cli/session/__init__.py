@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -9,6 +10,7 @@ import click
 from rootward.config import Settings
 from rootward.errors import Code, RootwardError, invalid
 from rootward.network import Network
+from rootward.v1.common_pb2 import Scope
 from rootward_cli.home.daemon import find_daemon, secrets_file, settings_digest, with_secrets
 from rootward_cli.home.logins import find_login
 from rootward_cli.session.local import Indexed, Session, source_of
@@ -55,8 +57,14 @@ async def open_session(
     else:
         # Credentials that were stored through the daemon are encrypted with its secret.
         own = with_secrets(settings) if secrets_file(settings.home).exists() else settings
-        async with open_runtime(own) as runtime:
+        async with open_runtime(own, enrich_later=partial(_enrich_later, own)) as runtime:
             yield Session(settings, runtime.services, as_json, repo, ref)
+
+
+def _enrich_later(settings: Settings, branch: Scope) -> None:
+    from rootward_cli.session import background
+
+    background.start(settings, branch)
 
 
 @asynccontextmanager

@@ -5,12 +5,13 @@ import pytest
 
 from rootward.errors import RootwardError
 from rootward.v1.inference_pb2 import EmbedRequest, EnrichResult, ListTagsRequest
+from rootward_inference.enrichment.backlog import Backlog
 from rootward_vector.assembly import assemble
 from rootward_vector.stores import EVERYTHING, Corpus
 from tests.doubles.model import ScriptedModel
 from tests.inference.chatting import configured
 from tests.inference.enriching import DEFINITIONS, SHOP, enrich, meanings
-from tests.repositories import index
+from tests.repositories import index, write_repository
 
 
 @pytest.fixture
@@ -187,3 +188,30 @@ async def test_a_folder_without_a_working_model_leaves_words(environment, reposi
         result = await enrich(runtime, await index(runtime.services, shop))
     assert result.derived > len(DEFINITIONS)
     assert str(folder) in result.notes[0]
+
+
+async def test_a_pass_after_an_edit_reads_little_and_equals_a_whole_one(
+    runtime, repository, tmp_path, monkeypatch
+):
+    def routes(**views):
+        head = "from flask import Flask\nimport views\napp = Flask('')\n"
+        rules = (f"app.add_url_rule('/{url}', view_func=views.{v})\n" for url, v in views.items())
+        return {"web.py": head + "".join(rules)}
+
+    files = {"views.py": "def place(): ...\ndef drop(): ...\n", "apart.py": "def f(): ...\n"}
+    folder, load, loaded = repository(files, git=False), Backlog.load, []
+
+    async def noting(*arguments):
+        loaded.append(await load(*arguments))
+        return loaded[-1]
+
+    monkeypatch.setattr(Backlog, "load", noting)
+    await enrich(runtime, await index(runtime.services, folder))
+    for number, edit in enumerate([routes(orders="place"), routes(carts="drop"), routes()]):
+        scope = await index(runtime.services, write_repository(folder, edit, git=False))
+        await enrich(runtime, scope)
+        assert set(loaded[-1].wanted) == {"web.py", "views.py"}
+
+        fresh = write_repository(tmp_path / str(number), files | edit, git=False)
+        await enrich(runtime, rebuilt := await index(runtime.services, fresh))
+        assert await meanings(runtime, scope) == await meanings(runtime, rebuilt)

@@ -9,7 +9,7 @@ from rootward.v1.parser_pb2 import DeleteLineFilesRequest
 from rootward.v1.vector_pb2 import DeleteLineTextRequest, SearchRequest
 from rootward_parser.index.state import state_key
 from tests.parser.indexing import SHOP, TOTAL_CALLS_PRICE, index, text_of
-from tests.repositories import write_repository
+from tests.repositories import run_git, write_repository
 
 FILES = SHOP | {f"shop/part{n}.py": f"def part{n}():\n    return {n}\n" for n in range(12)}
 MOVED = {"shop/prices.py": "from shop.tax import price\n", "shop/tax.py": "def price(item): ...\n"}
@@ -66,13 +66,18 @@ async def test_the_same_files_get_a_snapshot_of_their_own(branch):
     assert (second.scope.line, second.result.linked) == ("copy", 0) and second.same_graph(first)
 
 
-async def test_the_nearest_branch_is_the_base(branch):
-    changed = {f"shop/part{n}.py": "def other(): ...\n" for n in range(5)}
-    await branch("main", FILES)
-    await branch("release", FILES | changed)
+async def test_the_nearest_branch_is_the_base(runtime, repository):
+    folder = repository(FILES)
 
-    assert (await branch("hotfix", FILES | changed | {"new.py": ""})).result.linked == 1
-    assert (await branch("feature", FILES | {"new.py": ""})).result.linked == 1
+    async def commit(name, start, files):
+        run_git(folder, "checkout", "-qb", name, start)
+        write_repository(folder, files)
+        return (await index(runtime, folder, ref=name)).result.linked
+
+    await index(runtime, folder, ref="main")
+    assert await commit("release", "main", {f"shop/part{n}.py": "x = 1\n" for n in range(5)}) == 5
+    assert await commit("hotfix", "release", {"new.py": ""}) == 1
+    assert await commit("feature", "main", {"new.py": ""}) == 1
 
 
 async def test_nothing_starts_from_a_colleagues_tree_or_another_tenant(branch):

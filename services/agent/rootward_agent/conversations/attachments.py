@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from rootward.services import Services
 from rootward.v1 import common_pb2 as common
 from rootward.v1 import graph_pb2 as graph
-from rootward.v1.vector_pb2 import ListMeaningsRequest, LocateRequest, LocateResponse, SearchRequest
+from rootward.v1.vector_pb2 import (
+    ListMeaningsRequest,
+    LocateRequest,
+    LocateResponse,
+    SearchRequest,
+    SearchResponse,
+)
 from rootward_agent.tools.graph import STYLE, list_suspects, place_of
 
 _PLACE = re.compile(r"\.\w{1,6}(?:\", line |:line |[:(])\d")
@@ -22,6 +28,12 @@ class Attachments:
     def __init__(self, services: Services, scope: common.Scope) -> None:
         self._services = services
         self._scope = scope
+        self.notes: list[str] = []
+        """What the searches lacked, if their enrichment was pending."""
+
+    def _note(self, found: LocateResponse | SearchResponse) -> None:
+        if found.pending:
+            self.notes = found.notes[-1:]
 
     async def traced(self, text: str) -> LocateResponse | None:
         """The suspects, if the text has a stack trace that maps to the repository."""
@@ -29,6 +41,7 @@ class Attachments:
             return None
         request = LocateRequest(scope=self._scope, report=text, limit=_LISTED)
         found = await self._services.vector.locate(request)
+        self._note(found)
         return found if any(file.parts.get("frame") for file in found.files) else None
 
     async def of_trace(self, found: LocateResponse, room: int) -> list[str]:
@@ -40,7 +53,8 @@ class Attachments:
 
     async def of_search(self, query: str) -> list[str]:
         request = SearchRequest(scope=self._scope, query=query, limit=_LISTED)
-        hits = (await self._services.vector.search(request)).hits
+        self._note(found := await self._services.vector.search(request))
+        hits = found.hits
         lines = [f"- {STYLE.hit(hit)}" for hit in hits]
         return ["\n".join(["Related code, by a search that may be wrong:", *lines])] if hits else []
 
@@ -65,7 +79,8 @@ class Attachments:
         # comes first, because it brings the tags up to date.
         query = "Checks a request's credentials and rejects it"
         search = SearchRequest(scope=self._scope, query=query, tags=["auth"], limit=_LISTED)
-        hits = (await self._services.vector.search(search)).hits
+        self._note(found := await self._services.vector.search(search))
+        hits = found.hits
         paths: dict[str, str] = {}
         for start in starts:
             request = graph.TraverseRequest(

@@ -54,10 +54,10 @@ async def prepare(
         scope=scope,
         routing=route.routing,
         mentions=[mentions.in_brief(each.symbol) for each in mentioned.found],
-        notes=mentioned.notes,
+        notes=[*mentioned.notes, *attachments.notes],
         agent=agent or ("debug" if route.debugging else "ask"),
     )
     turn.created.GetCurrentTime()
-    attached = "\n\n".join(filter(None, [*sections, *mentioned.notes]))
+    attached = "\n\n".join(filter(None, [*sections, *turn.notes]))
     extra = f"\n\n<attached_by_rootward>\n{attached}\n</attached_by_rootward>" if attached else ""
     return Prepared(turn, text.strip() + extra)

@@ -20,6 +20,7 @@ from rootward_agent.definitions.templates import render, uses
 from rootward_agent.environment.environment import Environment
 from rootward_agent.loop.example import example_call
 from rootward_agent.loop.project_notes import contributor_rules, notes_on_tests
+from rootward_agent.loop.report import what_ranking_lacked
 from rootward_agent.method.custom_stages import rules_of
 from rootward_agent.method.gates import STAGES
 from rootward_agent.runs.state import task_for
@@ -61,7 +62,9 @@ async def build_prompt(
     remedy = "recall(result=r0, offset={offset}) shows them"
     values = {
         "task": keep_ends(started.task.strip(), characters_in(_TASK, window), remedy),
-        "suspects": "\n\n".join(filter(None, [list_suspects(suspects), *code])),
+        "suspects": "\n\n".join(
+            filter(None, [list_suspects(suspects), what_ranking_lacked(suspects), *code])
+        ),
         "example_call": example_call(suspects),
         "computer": env.guidance(main_languages(started.snapshot)) if env else "",
         "repository": PurePath(started.snapshot.root).name or scope.repository,

@@ -10,6 +10,7 @@ from rootward.text import clip, counted, listed
 from rootward.v1 import run_pb2 as pb
 from rootward.v1.graph_pb2 import GetImpactResponse, Reached
 from rootward.v1.inference_pb2 import ToolCall
+from rootward.v1.vector_pb2 import LocateResponse
 from rootward.v1.verification_pb2 import Check, Verification
 from rootward_agent.runs.spending import tokens_of
 from rootward_agent.runs.state import RunState
@@ -37,7 +38,7 @@ def write_report(state: RunState, result: pb.RunResult, impact: GetImpactRespons
         "Changed tests": list(_changed_tests(result.submission.verification)),
         "Root cause": found(pb.STAGE_ROOT_CAUSE),
         "Introduced by": list(_introduction(result)),
-        "Path to it": [path],
+        "Path to it": [path, what_ranking_lacked(state.briefed.suspects) if state.briefed else ""],
         "Similar sites": found(pb.STAGE_GENERALISE),
         "Design": [*found(pb.STAGE_DESIGN), *found(pb.STAGE_SCRUTINISE)],
         "Requirements": [_bullets(_checklist(state))],
@@ -50,6 +51,13 @@ def write_report(state: RunState, result: pb.RunResult, impact: GetImpactRespons
         if any(parts):
             blocks += [f"## {title}", *parts]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def what_ranking_lacked(suspects: LocateResponse) -> str:
+    if not (suspects.pending and suspects.files):
+        return ""
+    files = counted(suspects.pending, "file")
+    return f"The suspects were ranked before enrichment was done, by the words alone of {files}."
 
 
 def tokens_line(spent: pb.Spent) -> str:

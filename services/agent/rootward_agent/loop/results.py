@@ -18,6 +18,8 @@ ATTEMPTS_HEADING = "\n## Attempts\n"
 
 
 async def report_on(graph: GraphService, state: RunState, result: pb.RunResult) -> str:
+    """Also notes in the result how much the ranking of the suspects lacked."""
+    result.pending = state.briefed.suspects.pending if state.briefed else 0
     impact = GetImpactResponse()
     # The patch is worth more than the report's section on it.
     with suppress(RootwardError):

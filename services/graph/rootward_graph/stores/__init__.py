@@ -152,6 +152,9 @@ class GraphStore(GraphReader, Protocol):
     async def write(self, scope: Scope, parts: Sequence[UnitPart], removed: Sequence[str]) -> None:
         """Remove units from a draft, and then add or replace others. Safe to repeat."""
 
+    async def changed(self, scope: Scope, since: int) -> list[str]:
+        """The paths of the units that were written or removed after a snapshot that is kept."""
+
     async def totals(self, scope: Scope) -> list[Totals]: ...
 
     async def publish(self, snapshot: Snapshot) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rootward.errors import Reason, ignoring
 from rootward.v1.common_pb2 import Symbol
 from rootward_inference.description_store import Author
 from rootward_inference.digests import digest_of
@@ -12,6 +13,7 @@ from rootward_inference.enrichment.snapshot import SnapshotReader, chunks
 from rootward_inference.enrichment.stamps import Stamp
 
 FILES_AT_ONCE = 50
+_MOST_FOLLOWED = 200
 _FEWEST_PIECES = 20
 """So that progress shows in a small repository too, and the cores share its work."""
 
@@ -24,9 +26,18 @@ class Backlog:
     behaviours: dict[str, list[Symbol]]
 
     @classmethod
-    async def load(cls, reader: SnapshotReader, recipe: Stamp) -> "Backlog":
-        """`recipe` is what every file is to have, with the inputs that they all share."""
-        digests, behaviours = await reader.digests(), await reader.behaviours()
+    async def load(
+        cls, reader: SnapshotReader, recipe: Stamp, done: SnapshotReader | None = None
+    ) -> "Backlog":
+        """`recipe` is what every file is to have, with the inputs that they all share.
+
+        Given an earlier snapshot that was `done`, it holds only the files that can differ from it.
+        """
+        paths = None
+        if done:
+            with ignoring(Reason.NO_SNAPSHOT):
+                paths = await _affected(done, reader)
+        digests, behaviours = await reader.digests(paths), await reader.behaviours(paths)
         meanings = await reader.meanings(digests)
         held = {path: Stamp.parse(meanings[path].digest) for path in meanings}
         # A route in one file is part of the meaning of a function in another.
@@ -65,6 +76,15 @@ class Backlog:
             if piece := piece_of.get(_path_of(symbol_id)):
                 piece.behaviours[symbol_id] = [(node.kind, node.name) for node in nodes]
         return pieces
+
+
+async def _affected(before: SnapshotReader, now: SnapshotReader) -> set[str] | None:
+    """`None` if so many files changed that it is quicker to look at all."""
+    changed = await now.changed(before.scope.snapshot)
+    if len(changed) > _MOST_FOLLOWED:
+        return None
+    served = [*await before.served_from(changed), *await now.served_from(changed)]
+    return {*changed, *map(_path_of, served)}
 
 
 def _path_of(symbol_id: str) -> str:

@@ -6,9 +6,11 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from rootward.bus import key
 from rootward.errors import Reason, RootwardError
@@ -22,6 +24,7 @@ from rootward_inference.digests import digest_of
 from rootward_inference.embedding.embedder import Embedder, cache_of
 from rootward_inference.enrichment import derived
 from rootward_inference.enrichment.backlog import Backlog
+from rootward_inference.enrichment.passes import Pass, last_pass, pass_key, record
 from rootward_inference.enrichment.publishing import Files, Published, Publisher
 from rootward_inference.enrichment.snapshot import SnapshotReader
 from rootward_inference.enrichment.stamps import EVERYTHING, Stamp
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 Report = Callable[[Progress], None]
 
 _PIECES_AT_ONCE = 2
+_LOCK_SECONDS = 1
 
 
 class Enricher:
@@ -79,6 +83,8 @@ class Enricher:
         found = await services.graph.get_snapshot(GetSnapshotRequest(scope=request.scope))
         reader = SnapshotReader(services, found.snapshot.scope)
         result = EnrichResult()
+        if await self._is_new(request, found.snapshot, reader, result):
+            return result
         recipe = await self._recipe(request, result)
         try:
             try:
@@ -95,6 +101,7 @@ class Enricher:
             if error.reason != Reason.LOCKED:
                 raise
             result.notes.append("Another enrichment is under way, so some meanings may be missing.")
+            result.under_way, result.pending = True, await self._unfinished(reader)
         return result
 
     async def _recipe(self, request: EnrichRequest, result: EnrichResult) -> Stamp:
@@ -118,30 +125,83 @@ class Enricher:
         result: EnrichResult,
         report: Report,
     ) -> None:
-        bus, name, limits = self._runtime.bus, _key_of(reader.scope), self._runtime.settings.enrich
-        state = digest_of(str(recipe), str(reader.scope.snapshot), snapshot.created.ToJsonString())
-        # A finished pass records one path. If that still has its meaning, the index is intact.
-        noted, _, probe = (await bus.blobs.get_many([name])).get(name, b"").partition(b" ")
-        if noted.decode() == state and await reader.meanings([probe.decode()]):
+        bus = self._runtime.bus
+        last = await last_pass(bus.blobs, reader)
+        if last and last.recipe == str(recipe) and last.is_of(snapshot):
             return
-        async with bus.locks.hold(name, wait=not request.catch_up):
-            backlog = await Backlog.load(reader, recipe)
+        async with AsyncExitStack() as held:
+            await self._lock(request, reader.scope, held)
+            recorded = await last_pass(bus.blobs, reader)
+            last = recorded if recorded and recorded.recipe == str(recipe) else None
+            if last and last.is_of(snapshot):
+                return
+            backlog = await Backlog.load(reader, recipe, last and await last.reader(reader))
             stale = backlog.stale()
-            symbols = snapshot.symbols * len(stale) // max(len(backlog.wanted), 1)
-            if request.catch_up and stale and symbols >= limits.catch_up:
-                result.notes.append(_lacking(len(stale)))
+            if self._leaves(request, snapshot, len(stale), result):
                 return
             if stale:
                 report(Progress(stage="reading symbols", total=len(stale)))
+            if stale and recorded:
+                # Until this ends, the meanings are those of no one snapshot.
+                await record(bus.blobs, reader.scope, structs.replace(recorded, recipe=""))
             units = await reader.symbols(stale)
             source = {path for path, unit in units.items() if unit.language and not unit.is_test}
             stale.sort(key=lambda path: (path not in source, path.count("/"), path))
             authors = await DescriptionStore(self._runtime, reader.scope).authors()
+            limits = self._runtime.settings.enrich
             seconds = limits.catch_up_seconds if request.catch_up else math.inf
             if left := await self._publish(backlog, stale, authors, result, report, seconds):
-                result.notes.append(_lacking(left))
+                _leave(result, left, deferred=request.defer)
                 return
-            await bus.blobs.put_many({name: f"{state} {min(backlog.wanted, default='')}".encode()})
+            probe = last.probe if last else min(backlog.wanted, default="")
+            await record(bus.blobs, reader.scope, Pass.of(str(recipe), snapshot, probe))
+
+    async def _lock(self, request: EnrichRequest, scope: Scope, held: AsyncExitStack) -> None:
+        """A search waits a moment at most, in which a server's job is done with an edit."""
+        locks, name = self._runtime.bus.locks, pass_key(scope)
+        if request.defer:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LOCK_SECONDS):
+                    await held.enter_async_context(locks.hold(name))
+                    return
+        await held.enter_async_context(locks.hold(name, wait=not request.catch_up))
+
+    async def _is_new(
+        self,
+        request: EnrichRequest,
+        snapshot: Snapshot,
+        reader: SnapshotReader,
+        result: EnrichResult,
+    ) -> bool:
+        """Whether too many files never had a meaning, which is seen without loading a model."""
+        bus = self._runtime.bus
+        if not request.defer or await last_pass(bus.blobs, reader):
+            return False
+        if not self._leaves(request, snapshot, await self._unfinished(reader), result):
+            return False
+        if result.deferred and await bus.locks.is_held(pass_key(reader.scope)):
+            result.deferred, result.under_way = False, True
+        return True
+
+    async def _unfinished(self, reader: SnapshotReader) -> int:
+        """A quick count of the files that changed since the last pass, or have no meaning."""
+        last = await last_pass(self._runtime.bus.blobs, reader)
+        if last and await last.reader(reader):
+            return len(await reader.digests(await reader.changed(last.snapshot)))
+        paths = await reader.digests()
+        return len(paths) - len(await reader.meanings(paths))
+
+    def _leaves(
+        self, request: EnrichRequest, snapshot: Snapshot, files: int, result: EnrichResult
+    ) -> bool:
+        """Whether a search should not wait for this many files. If so, the result says it."""
+        limits = self._runtime.settings.enrich
+        symbols = snapshot.symbols * files // max(snapshot.files, 1)
+        if request.catch_up and files and symbols >= limits.catch_up:
+            _leave(result, files, deferred=False)
+        elif request.catch_up and request.defer and files and symbols > limits.catch_up_wait:
+            _leave(result, files, deferred=True)
+        return bool(result.pending)
 
     async def _describe(
         self,
@@ -156,9 +216,9 @@ class Enricher:
         bus, scope = self._runtime.bus, reader.scope
 
         async def publish(paths: Iterable[str], authors: Sequence[Author]) -> None:
-            async with bus.locks.hold(_key_of(scope)):
+            async with bus.locks.hold(pass_key(scope)):
                 # The branch may have a newer snapshot, for which these files must be checked again.
-                await bus.blobs.delete_many([_key_of(scope)])
+                await bus.blobs.delete_many([pass_key(scope)])
                 await self._publish(backlog, list(paths), authors, result, lambda _: None)
 
         # One at a time for a repository, since its branches share their descriptions. That can take
@@ -196,12 +256,11 @@ class Enricher:
         return progress.total - progress.done
 
 
-def _lacking(files: int) -> str:
-    return f"Search uses words alone for {counted(files, 'file')}; run `rootward enrich`."
-
-
-def _key_of(scope: Scope) -> str:
-    return key(scope.tenant, "enriched", scope.repository, scope.line)
+def _leave(result: EnrichResult, files: int, *, deferred: bool) -> None:
+    result.pending, result.deferred = files, deferred
+    remedy = ", until enrichment in the background is done; `rootward enrich` waits for it."
+    lacking = f"Search uses words alone for {counted(files, 'file')}"
+    result.notes.append(lacking + (remedy if deferred else "; run `rootward enrich`."))
 
 
 def _words_only(error: RootwardError) -> str:

@@ -1,14 +1,14 @@
 """Reading one snapshot from the graph and vector services, in requests of bounded size."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from rootward.credential_files import is_credential_file
 from rootward.masking import mask
 from rootward.services import Services
 from rootward.v1 import graph_pb2 as graph
-from rootward.v1.common_pb2 import Edge, EdgeKind, Scope, Symbol, SymbolKind
+from rootward.v1.common_pb2 import Edge, EdgeKind, Scope, Snapshot, Symbol, SymbolKind
 from rootward.v1.vector_pb2 import EmbeddedMeaning, ListMeaningsRequest
 from rootward_inference.enrichment.derived import BEHAVIOURS
 
@@ -26,15 +26,34 @@ class SnapshotReader:
         self._services = services
         self.scope = scope
 
-    async def digests(self) -> dict[str, str]:
+    def at(self, number: int) -> "SnapshotReader":
+        scope = Scope(tenant=self.scope.tenant, repository=self.scope.repository)
+        scope.line, scope.snapshot = self.scope.line, number
+        return SnapshotReader(self._services, scope)
+
+    async def snapshot(self) -> Snapshot:
+        request = graph.GetSnapshotRequest(scope=self.scope)
+        return (await self._services.graph.get_snapshot(request)).snapshot
+
+    async def digests(self, paths: Iterable[str] | None = None) -> dict[str, str]:
         """The digest of each file's unit, by path. Packages and dependencies aren't searched."""
-        listed = self._services.graph.list_units(graph.ListUnitsRequest(scope=self.scope))
+        requests = [graph.ListUnitsRequest(scope=self.scope)]
+        if paths is not None:
+            requests = [graph.ListUnitsRequest(scope=self.scope, paths=c) for c in chunks(paths)]
         return {
             unit.path: unit.digest
-            async for batch in listed
+            for request in requests
+            async for batch in self._services.graph.list_units(request)
             for unit in batch.units
             if unit.content_hash and not is_credential_file(unit.path)
         }
+
+    async def changed(self, since: int) -> list[str]:
+        """The paths that were written or removed after that snapshot."""
+        request = graph.ListUnitsRequest(scope=self.scope, since=since)
+        return [
+            u.path async for batch in self._services.graph.list_units(request) for u in batch.units
+        ]
 
     async def text(self, path: str) -> str:
         """Masked whole, before a model gets pieces of it."""
@@ -53,16 +72,34 @@ class SnapshotReader:
             by_path[symbol.path].append(symbol)
         return by_path
 
-    async def behaviours(self) -> dict[str, list[Symbol]]:
-        """By id, the endpoints and the like that a symbol serves, and the queries that it holds."""
-        request = graph.ListSymbolsRequest(kinds=BEHAVIOURS, exclude_tests=True)
-        nodes = {symbol.id: symbol for symbol in await self._symbols([request])}
+    async def behaviours(self, paths: Collection[str] | None = None) -> dict[str, list[Symbol]]:
+        """By id, the endpoints and the like that a symbol serves, and the queries that it holds.
+
+        With `paths`, it is complete only for the symbols of those files.
+        """
+        if paths is None:
+            return await self._served_by([graph.ListSymbolsRequest()])
+        own = [symbol.id for symbols in (await self.files(paths)).values() for symbol in symbols]
+        callers = {e.source for e in await self.edges([EdgeKind.EDGE_KIND_CALLS], targets=own)}
+        return await self._served_by(
+            [graph.ListSymbolsRequest(ids=c) for c in chunks({*own, *callers})]
+        )
+
+    async def served_from(self, paths: Collection[str]) -> Collection[str]:
+        """The ids of the symbols that serve the endpoints and the like of some files."""
+        return await self._served_by([graph.ListSymbolsRequest(paths=c) for c in chunks(paths)])
+
+    async def _served_by(self, requests: list[graph.ListSymbolsRequest]) -> dict[str, list[Symbol]]:
+        for request in requests:
+            request.MergeFrom(graph.ListSymbolsRequest(kinds=BEHAVIOURS, exclude_tests=True))
+        nodes = {symbol.id: symbol for symbol in await self._symbols(requests)}
         found: dict[str, list[Symbol]] = defaultdict(list)
-        for node in nodes.values():
+        for node in sorted(nodes.values(), key=lambda node: (node.start_line, node.id)):
             if node.kind == SymbolKind.SYMBOL_KIND_QUERY:
                 found[node.parent].append(node)
         served = (node.id for node in nodes.values() if node.kind != SymbolKind.SYMBOL_KIND_QUERY)
-        for edge in await self.edges([EdgeKind.EDGE_KIND_CALLS], sources=served):
+        calls = await self.edges([EdgeKind.EDGE_KIND_CALLS], sources=served)
+        for edge in sorted(calls, key=lambda edge: edge.source):
             found[edge.target].append(nodes[edge.source])
         return dict(found)
 

@@ -15,7 +15,7 @@ from rootward_parser.codec import pack
 from rootward_parser.facts import is_generated
 from rootward_parser.index import units
 from rootward_parser.index.branch_facts import BranchFacts
-from rootward_parser.index.branch_files import BranchFiles
+from rootward_parser.index.branch_files import BranchFiles, file_table
 from rootward_parser.index.draft import Draft
 from rootward_parser.index.job import Job, Outcome, snapshot_id
 from rootward_parser.index.link_pool import LinkPool
@@ -46,19 +46,14 @@ class Update:
         self._summary = summary
         self._shards = summary.shards if summary else needed
         self._key, new = state_key(job.branch), summary is None
-        # The states are always read whole, so they need neither small shards nor buckets.
-        sharding = Sharding(self._shards // 16 + 1, buckets=1)
-        states = ShardedMap(
-            job.blobs, f"{self._key}.files", dict[str, FileState], sharding, new=new
-        )
         sharding, keys = Sharding(self._shards, buckets=32), f"{self._key}.keys"
         self._published = ShardedMap(job.blobs, keys, dict[str, list[Published]], sharding, new=new)
         self._publications = Publications(self._published)
         self._reads = BranchReads(
             job.blobs, f"{self._key}.reads", summary.passes if summary else {}
         )
-        self._draft = Draft(job.runtime.services, job.bridge, job.branch, new_text=not job.has_text)
-        self._files = BranchFiles(job, states)
+        self._draft = Draft(job)
+        self._files = BranchFiles(job, file_table(job.blobs, job.branch, self._shards, new=new))
         self._facts = BranchFacts(job, self._files)
         self._stored = self._files.before if summary else self._stored_in_graph()
         self._report = job.report

@@ -71,6 +71,12 @@ class MemgraphStore:
     async def write(self, scope: Scope, parts: Sequence[UnitPart], removed: Sequence[str]) -> None:
         await self._bolt.write(lambda tx: writing.write(tx, scope, parts, removed))
 
+    async def changed(self, scope: Scope, since: int) -> list[str]:
+        query = f"""{_ALL_UNITS} WHERE (u.since > $since AND u.since <= $at)
+                    OR (u.until > $since AND u.until <= $at)
+                    WITH u MATCH (u)-[:HAS]->(v) RETURN DISTINCT v.path"""
+        return [path for (path,) in await self._rows(scope, query, since=since)]
+
     async def totals(self, scope: Scope) -> list[Totals]:
         query = f"""{_ALL_UNITS} {_VERSIONS}
                     RETURN v.language, count(v), sum(v.symbols), sum(v.edges)"""

@@ -61,6 +61,12 @@ class SqliteStore:
     async def write(self, scope: Scope, parts: Sequence[UnitPart], removed: Sequence[str]) -> None:
         await self._database.write(lambda db: writing.write(db, scope, parts, removed))
 
+    async def changed(self, scope: Scope, since: int) -> list[str]:
+        after = f"BETWEEN {since + 1:d} AND :at"
+        query = f"""SELECT DISTINCT path FROM units
+                    WHERE line = :branch AND (since {after} OR until {after})"""
+        return [path for (path,) in await self._rows(scope, query)]
+
     async def totals(self, scope: Scope) -> list[Totals]:
         query = f"""SELECT language, count(*), sum(symbols), sum(edges) FROM units u
                     WHERE {_VISIBLE} GROUP BY language"""
