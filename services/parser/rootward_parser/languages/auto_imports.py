@@ -73,7 +73,7 @@ def _exports(resolver: Resolver, package: str) -> dict[str, list[tuple[str, str]
     project, exports = resolver.project, dict[str, list[tuple[str, str]]]()
     if not _IMPORTERS.search(read_manifest(project, package, "package.json")):
         return exports
-    catalog = resolver.fresh().catalog
+    catalog = resolver.catalog
     for folder in (join(package, each) for each in _FOLDERS):
         for entry in project.entries(folder):
             path = join(folder, entry, "index.ts" if entry.endswith("/") else "")
@@ -82,6 +82,6 @@ def _exports(resolver: Resolver, package: str) -> dict[str, list[tuple[str, str]
                 name = exported = key.removeprefix("export ")
                 if name == "default":
                     name = entry[0] + pascal_case(entry.partition(".")[0].rstrip("/"))[1:]
-                if file and (key != exported or Entity(file.unit, index).kind != "import"):
+                if file and (key != exported or file.unit.entities[index].kind != "import"):
                     exports.setdefault(name, []).append((path, exported))
     return exports

@@ -107,7 +107,7 @@ class Cpp(QueryLanguage):
         name = capture.captured("name")
         while name is not None and name.type in ("qualified_identifier", "template_function"):
             if scope := name.child_by_field_name("scope"):
-                parts.setdefault("owner", []).append(scope)
+                parts["owner"] = [*parts.get("owner", ()), scope]
             name = name.child_by_field_name("name")
             parts["name"] = [name] if name else []
 

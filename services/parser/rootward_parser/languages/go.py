@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from functools import partial
 
 from rootward_parser.languages import go_builds
 from rootward_parser.languages.engine.language import QueryLanguage
@@ -25,26 +24,35 @@ from rootward_parser.languages.protocols import Project
 
 _MODULE = re.compile(r'^module\s+"?([^\s"]+)', re.MULTILINE)
 _REQUIRED = re.compile(r"^\s*(?:require\s+)?(\S+\.\S+)\s+v\d", re.MULTILINE)
-_REPLACED = re.compile(r"(\S+)(?:\s+v\S+)?\s*=>\s*(\.\S*)")
+_REPLACED = re.compile(r"(?<!\S)(\S+)(?:\s+v\S+)?\s*=>\s*(\.\S*)")
 _USED = re.compile(r"^\s*(?:use\s+)?(\.\S*)", re.MULTILINE)
 _MAX_SAME_NAME = 400
 _BUILD = "go:build "
 
 
-def _modules(project: Project, folder: str) -> list[tuple[str, str | None]]:
-    """What a folder can import, longest name first, each with its folder if it has one."""
-    modules: dict[str, str | None] = {}
+def _modules(project: Project, folder: str) -> dict[str, str | None]:
+    """What a folder can import, each with its folder if it has one."""
     roots = []
     for above in folders_above(folder):
-        used = _USED.findall(read_manifest(project, above, "go.work"))
-        roots += [above, *(join(above, module) for module in used)]
-    manifests = [(root, text) for root in roots if (text := read_manifest(project, root, "go.mod"))]
-    for root, text in reversed(manifests):
+        roots += project.remember(("go.work", above), _module_roots, project, above)
+    return project.remember(("go.mod", *roots), _declared_modules, project, roots)
+
+
+def _module_roots(project: Project, folder: str) -> list[str]:
+    used = _USED.findall(read_manifest(project, folder, "go.work"))
+    roots = [folder, *(join(folder, module) for module in used)]
+    return [root for root in roots if read_manifest(project, root, "go.mod")]
+
+
+def _declared_modules(project: Project, roots: list[str]) -> dict[str, str | None]:
+    modules: dict[str, str | None] = {}
+    for root in reversed(roots):
+        text = read_manifest(project, root, "go.mod")
         for required in _REQUIRED.findall(text):
             modules.setdefault(required, None)
         modules.update({name: join(root, place) for name, place in _REPLACED.findall(text)})
         modules.update(dict.fromkeys(_MODULE.findall(text), root))
-    return sorted(modules.items(), key=lambda module: -len(module[0]))
+    return modules
 
 
 def _package_name(module: str) -> str:
@@ -90,9 +98,9 @@ class Go(QueryLanguage):
                 entry.parent.marks.add(_BUILD + written)
 
     def is_visible(self, entity: Entity, asker: Unit) -> bool:
-        if entity.unit.path == asker.path:
+        if entity.unit is asker or not (theirs := _constraint(entity.unit)):
             return True
-        ours, theirs = _constraint(asker), _constraint(entity.unit)
+        ours = _constraint(asker)
         # By convention no build has `ignore`: such a file is a program of its own.
         return (theirs != "(ignore)" or ours == theirs) and go_builds.build_together(ours, theirs)
 
@@ -125,22 +133,20 @@ class Go(QueryLanguage):
         return self.base_namespace(path)[0]
 
     def locate(self, resolver: Resolver, scope: Entity, module: str, want: Want) -> Found:
-        project, here = resolver.project, posixpath.dirname(scope.unit.path)
+        project, here = resolver.project, scope.unit.path.rpartition("/")[0]
         library = module if "." not in module.partition("/")[0] else "/".join(module.split("/")[:3])
         folders = [join(here, module)] if module.startswith(".") else []
-        modules = project.remember(("go.mod", here), lambda: _modules(project, here))
-        for name, root in modules:
-            if f"{module}/".startswith(f"{name}/"):
-                library = name
+        modules = project.remember(("go.modules", here), _modules, project, here)
+        for name in folders_above(module):
+            if name in modules:
+                library, root = name, modules[name]
                 folders = [] if root is None else [join(root, module[len(name) + 1 :])]
                 break
         if not modules and "." in module and module.count("/") > 2:
             # Before modules, an import path ended with the folder's place in the repository.
             folders.append("/".join(module.split("/")[3:]))
         for folder in folders:
-            package = project.remember(
-                ("go.package", folder), partial(_package, resolver.fresh(), folder)
-            )
+            package = project.remember(("go.package", folder), _package, resolver, folder)
             if package is not None:
                 return Found((package,))
         return Found((External(module, library),))
@@ -148,8 +154,8 @@ class Go(QueryLanguage):
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         """A package may be named otherwise than its folder."""
         unit = scope.unit
-        packages: dict[str, Namespace] = resolver.once(
-            ("packages", unit.path), lambda: _imported(resolver, unit), {}
+        packages: dict[str, Namespace] = resolver.memo.once(
+            ("packages", unit), True, lambda: _imported(resolver, unit), {}
         )
         if name in packages:
             return Found((packages[name],))
@@ -159,40 +165,38 @@ class Go(QueryLanguage):
         owner = resolver.hierarchy.owner(method.parent)
         if owner is None or owner.kind != "class":
             return []
+        named = _abstract_methods(resolver, method.name)
+        names = _member_names(resolver, owner) if named else {}
         return [
             wanted
-            for wanted in _abstract_methods(resolver, method.name)
+            for wanted in named
             if method.unit.is_test or not wanted.unit.is_test
-            if _satisfies(resolver, owner, wanted.parent)
+            if _satisfies(resolver, owner, names, wanted.parent)
         ]
 
     def satisfied(self, resolver: Resolver, of: Entity) -> list[Entity]:
         if of.kind != "class":
             return []
-        hierarchy = resolver.hierarchy
-        ancestors = [each.of for each in hierarchy.mro(of) if isinstance(each.of, Entity)]
-        parts = [part for each in ancestors for part in (each, *hierarchy.extensions(each))]
-        names = dict.fromkeys(name for part in parts for name in part.declaration.members)
-        interfaces = dict.fromkeys(
-            m.parent for name in names for m in _abstract_methods(resolver, name)
-        )
+        names = _member_names(resolver, of)
+        interfaces = {m.parent: None for name in names for m in _abstract_methods(resolver, name)}
         return [
             interface
             for interface in interfaces
             if of.unit.is_test or not interface.unit.is_test
-            if _satisfies(resolver, of, interface)
+            if _satisfies(resolver, of, names, interface)
         ]
 
 
 def _constraint(unit: Unit) -> str:
-    marks = Entity(unit).declaration.marks
-    written = next((mark.removeprefix(_BUILD) for mark in marks if mark.startswith(_BUILD)), "")
+    written = "".join([m.removeprefix(_BUILD) for m in unit.file.marks if m.startswith(_BUILD)][:1])
     return go_builds.constraint(unit.path, written)
 
 
 def _imported(resolver: Resolver, unit: Unit) -> dict[str, Namespace]:
-    imports = (each for each in unit.declarations if each.kind == "import" and each.name)
-    found = (resolver.refer(unit, each.value, "type").first for each in imports)
+    imports = (
+        each for each in unit.entities if each.kind == "import" and each.name and each.is_public
+    )
+    found = (resolver.refer(unit, each.declaration.value, "type").first for each in imports)
     return {package.names[-1]: package for package in found if isinstance(package, Namespace)}
 
 
@@ -200,18 +204,37 @@ def _package(resolver: Resolver, folder: str) -> Namespace | None:
     for name in resolver.project.entries(folder):
         if name.endswith(".go") and not name.endswith("_test.go"):
             unit = resolver.catalog.unit(join(folder, name))
-            for declaration in unit.declarations if unit else ():
-                if declaration.kind == "namespace" and declaration.name != "main":
-                    return Namespace((f"{folder}/", declaration.name))
+            for entity in unit.entities if unit else ():
+                if entity.kind == "namespace" and entity.name != "main":
+                    return Namespace((f"{folder}/", entity.name))
     return None
 
 
 def _abstract_methods(resolver: Resolver, name: str) -> list[Entity]:
-    methods = resolver.catalog.abstract_methods(name, _MAX_SAME_NAME)
-    return [method for method in methods if method.parent.kind == "interface"]
+    def find() -> list[Entity]:
+        methods = resolver.catalog.abstract_methods(name, _MAX_SAME_NAME)
+        return [method for method in methods if method.parent.kind == "interface"]
+
+    return resolver.memo.shared(("abstract", name), True, find)
 
 
-def _satisfies(resolver: Resolver, of: Entity, interface: Entity) -> bool:
+def _member_names(resolver: Resolver, of: Entity) -> dict[str, None]:
+    """Of its fields and methods, with those of what it embeds."""
+
+    def gather() -> dict[str, None]:
+        hierarchy = resolver.hierarchy
+        ancestors = [each.of for each in hierarchy.mro(of) if isinstance(each.of, Entity)]
+        parts = [part for each in ancestors for part in (each, *hierarchy.extensions(each))]
+        return {name: None for part in parts for name in part.declaration.members}
+
+    return resolver.memo.shared(("names", of), of.is_public, gather)
+
+
+def _satisfies(resolver: Resolver, of: Entity, names: dict[str, None], interface: Entity) -> bool:
+    """`names` are those of the type's members, which rule out most interfaces at once."""
+    if not interface.declaration.members.keys() <= names.keys():
+        return False
+
     def check() -> bool:
         for ancestor in resolver.hierarchy.mro(interface):
             required = ancestor.of
@@ -230,7 +253,7 @@ def _satisfies(resolver: Resolver, of: Entity, interface: Entity) -> bool:
                     return False
         return True
 
-    return resolver.once(("satisfies", of, interface), check, False)
+    return resolver.memo.once(("satisfies", of, interface), of.is_public, check, False)
 
 
 def _same_signature(resolver: Resolver, found: object, wanted: Entity) -> bool:

@@ -22,6 +22,7 @@ def written_constraint(header: bytes) -> str:
     return found[1].decode(errors="replace").strip() if found else ""
 
 
+@lru_cache(maxsize=8192)
 def constraint(path: str, written: str) -> str:
     """All that must hold for a file to be built, with what a name like `a_linux.go` says."""
     _, *parts = path.rpartition("/")[2].partition(".")[0].removesuffix("_test").split("_")

@@ -163,6 +163,11 @@ class JavaScript(QueryLanguage):
             return Found((module,))
         return super().exported(resolver, module, name, want)
 
+    def may_export(self, module: Entity, name: str) -> bool:
+        members = module.declaration.members
+        is_named = name in members or _EXPORT + name in members or name == "default"
+        return is_named or _WHOLE in members or bool(module.declaration.wildcards)
+
     def default_export(self, resolver: Resolver, value: Value | None) -> Value | None:
         if isinstance(value, Entity) and value.kind == "file":
             for whole in reversed(value.members(_WHOLE)):
@@ -177,7 +182,7 @@ class JavaScript(QueryLanguage):
         if automatic := auto_imports.exporter(resolver, scope.unit.path, name):
             found = resolver.names.member(*automatic, want, scope.unit)
             if found.values:
-                return found._replace(exact=False)
+                return found.inferred()
         return super().undeclared(resolver, scope, name, want)
 
     def is_component(self, file: Entity) -> bool:

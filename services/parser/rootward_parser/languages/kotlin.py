@@ -110,10 +110,8 @@ class Kotlin(Java):
         return super().locate(resolver, scope, module.replace(".Companion.", "."), want)
 
     def is_in_scope(self, resolver: Resolver, unit: Unit, extension: Entity) -> bool:
-        packages = (
-            Entity(unit, at) for at, d in enumerate(unit.declarations) if d.kind == "namespace"
-        )
-        found = resolver.names.lexical(next(packages, Entity(unit)), extension.name, "call")
+        package = next((each for each in unit.entities if each.kind == "namespace"), unit.file)
+        found = resolver.names.lexical(package, extension.name, "call")
         return extension in found.values or super().is_in_scope(resolver, unit, extension)
 
 

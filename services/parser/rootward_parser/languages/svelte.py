@@ -91,7 +91,7 @@ class Svelte(ComponentLanguage):
 
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         """`$cart` reads the store `cart`."""
-        if name.startswith("$") and Entity(scope.unit).members(name[1:]):
+        if name.startswith("$") and scope.unit.file.members(name[1:]):
             return resolver.names.lexical(scope, name[1:], want)
         return super().undeclared(resolver, scope, name, want)
 

@@ -95,6 +95,7 @@ def _element(program: Program, tag: Tag) -> int:
 
 class Vue(ComponentLanguage):
     name = "vue"
+    implicit_receivers = True
 
     def translate(self, program: Program) -> None:
         markup = _VueMarkup(program.text)
@@ -139,7 +140,7 @@ class Vue(ComponentLanguage):
         """A template sees the members of the component's options by their bare names."""
         if function.name != _TEMPLATE:
             return None
-        exported = self.written_default(Entity(function.unit))
+        exported = self.written_default(function.unit.file)
         return exported and resolver.value(exported.unit, exported.declaration.value)
 
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:

@@ -7,7 +7,7 @@ from tree_sitter import Tree
 
 from rootward_parser.facts import FileFacts
 from rootward_parser.languages.engine import catalog
-from rootward_parser.languages.engine.linking.linker import BODY, QueryLinker
+from rootward_parser.languages.engine.linking.linker import QueryLinker
 from rootward_parser.languages.engine.reading.captures import Captures
 from rootward_parser.languages.engine.reading.extraction import Extraction
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
@@ -28,7 +28,7 @@ class QueryLanguage(ReadingHooks, ResolutionHooks):
         return Extraction(self, captures, self.has_overloads(source, grammar)).facts()
 
     def publish(self, path: str, facts: FileFacts) -> Mapping[str, bytes]:
-        return catalog.publish(self, path, BODY.decode(facts.body))
+        return catalog.publish(self, path, facts.body)
 
     def linker(self, project: Project) -> Linker:
         return QueryLinker(self, project)

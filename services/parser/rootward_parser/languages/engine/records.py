@@ -115,15 +115,20 @@ class Site(Struct, array_like=True, gc=False, omit_defaults=True):
     """The innermost declaration that is a symbol."""
     line: int
     arguments: tuple[str, ...] = ()
-    """The beginning of each argument's source."""
+    """The beginning of each argument's source, unless its term is a literal."""
 
 
 class Body(Struct, array_like=True, gc=False):
-    """Other files can reach only the first declarations and terms, so only those are published."""
+    """What is encoded apart is decoded only by those who need it."""
 
-    whole: SymbolTable
-    public_declarations: int
-    public_terms: int
+    public: bytes
+    """The `SymbolTable` of all that other files can reach."""
+    private: SymbolTable
+    """The rest, whose indexes follow on."""
     sites: list[Site]
-    local_terms: dict[str, dict[str, int]]
-    """By the id of the enclosing definition, then by name."""
+    local_terms: bytes
+    """The `LocalTerms`."""
+
+
+LocalTerms = dict[str, dict[str, int]]
+"""By the id of the enclosing definition, then by name."""

@@ -5,6 +5,7 @@ case without underscores, and only after the repository's own definitions were s
 """
 
 import re
+from functools import lru_cache
 
 from rootward_parser.languages.engine.values import (
     LIST,
@@ -74,6 +75,7 @@ _FAMILIES = {
 _MAP = re.compile(r"map$|dictionary$|^record$|^hash$|table$")
 
 
+@lru_cache(maxsize=8192)
 def _plain(name: str) -> str:
     return name.rpartition(".")[2].replace("_", "").lower()
 
@@ -84,7 +86,12 @@ def is_wrapper(of: External) -> bool:
 
 def family(of: External) -> str:
     """Such as `integer` for `long`, or nothing for a type that isn't primitive."""
-    name = _plain(of.name)
+    return _family(of.name)
+
+
+@lru_cache(maxsize=8192)
+def _family(spelling: str) -> str:
+    name = _plain(spelling)
     return next((kind for kind, names in _FAMILIES.items() if names.fullmatch(name)), "")
 
 

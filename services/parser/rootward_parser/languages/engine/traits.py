@@ -41,6 +41,8 @@ class Traits:
     """The query has `@receiver`."""
     lambda_receivers = False
     """A lambda may be given a `this`."""
+    implicit_receivers = False
+    """The language overrides `implicit_receiver`."""
     implicit_parameter = ""
     """The name of a lambda's implicit parameter, such as Kotlin's `it`."""
     class_of_classes = "Class"

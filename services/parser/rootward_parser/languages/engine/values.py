@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Literal, TypeAlias
+
+from msgspec import Struct, msgpack
 
 from rootward.test_files import is_test_file
 from rootward_parser.facts import symbol_id
-from rootward_parser.languages.engine.records import FILE, Declaration, SymbolTable
+from rootward_parser.languages.engine.records import FILE, Declaration, SymbolTable, Term
 from rootward_parser.languages.engine.traits import Traits
 
 Want = Literal["value", "call", "type", "write"]
@@ -18,86 +19,113 @@ LIST = "[]"
 TUPLE = "()"
 
 
+_SYMBOL_TABLE = msgpack.Decoder(SymbolTable)
+
+
 class Unit:
-    """A file. The one being linked has all its terms, and the others their published ones."""
+    """A file. The one being linked is open, and the others have only what they published.
 
-    __slots__ = ("base_namespace", "declarations", "is_test", "path", "terms")
+    A linker has one for each file, so units and entities are compared by identity.
+    """
 
-    def __init__(self, language: Traits, path: str, table: SymbolTable) -> None:
+    __slots__ = (
+        "base_namespace",
+        "entities",
+        "is_test",
+        "path",
+        "public_entities",
+        "public_terms",
+        "published",
+        "terms",
+    )
+
+    def __init__(self, language: Traits, path: str, published: bytes) -> None:
+        table = _SYMBOL_TABLE.decode(published)
         self.path = path
-        self.declarations = table.declarations
-        self.terms = table.terms
+        self.published = published
         self.base_namespace = language.base_namespace(path)
         self.is_test = is_test_file(path)
+        self.public_entities = len(table.declarations)
+        self.public_terms = len(table.terms)
+        self.entities: list[Entity] = []
+        self.terms: list[Term] = []
+        self.open(table)
+
+    @property
+    def file(self) -> Entity:
+        return self.entities[FILE]
+
+    def open(self, rest: SymbolTable) -> None:
+        entities = self.entities
+        added = [Entity(self, at, each) for at, each in enumerate(rest.declarations, len(entities))]
+        entities += added
+        for entity in added:
+            entity.parent = entities[entity.declaration.parent]
+        self.terms += rest.terms
+
+    def close(self) -> None:
+        del self.entities[self.public_entities :]
+        del self.terms[self.public_terms :]
 
 
 class Entity:
     """A declaration in a file: a function, variable, module or class (not its instance)."""
 
-    __slots__ = ("declaration", "index", "unit")
+    __slots__ = (
+        "declaration",
+        "id",
+        "index",
+        "is_public",
+        "kind",
+        "marks",
+        "name",
+        "parent",
+        "unit",
+    )
 
-    def __init__(self, unit: Unit, index: int = FILE) -> None:
+    def __init__(self, unit: Unit, index: int, declaration: Declaration) -> None:
+        symbol = declaration.symbol
         self.unit = unit
         self.index = index
-        self.declaration: Declaration = unit.declarations[index]
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Entity)
-            and self.index == other.index
-            and self.unit.path == other.unit.path
-        )
-
-    def __hash__(self) -> int:
-        return hash(self.unit.path) + self.index
-
-    @property
-    def kind(self) -> str:
-        return self.declaration.kind
-
-    @property
-    def name(self) -> str:
-        return self.declaration.name
-
-    @property
-    def parent(self) -> Entity:
-        return Entity(self.unit, self.declaration.parent)
-
-    @property
-    def id(self) -> str:
+        self.declaration = declaration
+        self.kind: str = declaration.kind
+        self.name = declaration.name
+        self.marks = declaration.marks
+        self.parent: Entity = self
+        self.is_public = index < unit.public_entities
+        self.id = symbol_id(unit.path, symbol) if symbol or index == FILE else ""
         """Empty if it is not a symbol of the graph."""
-        symbol = self.declaration.symbol
-        return symbol_id(self.unit.path, symbol) if symbol or self.index == FILE else ""
 
     def marked(self, mark: str) -> bool:
-        return mark in self.declaration.marks
+        return mark in self.marks
 
     def members(self, name: str) -> list[Entity]:
         """The members of this name that are declared directly inside it."""
-        return [Entity(self.unit, index) for index in self.declaration.members.get(name, ())]
+        indexes = self.declaration.members.get(name)
+        return [self.unit.entities[index] for index in indexes] if indexes else []
 
-    def outward(self) -> Iterator[Entity]:
-        entity = self
-        yield entity
+    def outward(self) -> list[Entity]:
+        entity, levels = self, [self]
         while entity.index != FILE:
             entity = entity.parent
-            yield entity
+            levels.append(entity)
+        return levels
 
     def qualified(self) -> tuple[str, ...]:
         names: tuple[str, ...] = ()
-        for entity in self.outward():
+        entity = self
+        while entity.index != FILE:
             if entity.name:
                 names = (*entity.declaration.qualifiers, entity.name, *names)
+            entity = entity.parent
         return self.unit.base_namespace + names
 
 
-@dataclass(frozen=True, slots=True)
-class Namespace:
+class Namespace(Struct, frozen=True, gc=False):
     names: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class External:
+class External(Struct, frozen=True, gc=False):
     """Something outside the repository."""
 
     name: str
@@ -110,14 +138,12 @@ class External:
         return self.name.rpartition(".")[2]
 
 
-@dataclass(frozen=True, slots=True)
-class Instance:
+class Instance(Struct, frozen=True, gc=False):
     of: Entity | External
     arguments: tuple[Value | None, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Union:
+class Union(Struct, frozen=True, gc=False):
     """A union or intersection. A member comes from the first value that has it."""
 
     values: tuple[Value, ...]
@@ -127,7 +153,7 @@ Value: TypeAlias = Entity | Namespace | External | Instance | Union
 Bindings: TypeAlias = Mapping[str, Value | None]
 
 
-class Found(NamedTuple):
+class Found(Struct, frozen=True, gc=False):
     """What a name refers to: several values if it is overloaded."""
 
     values: tuple[Value, ...] = ()
@@ -140,8 +166,12 @@ class Found(NamedTuple):
     def first(self) -> Value | None:
         return self.values[0] if self.values else None
 
+    def inferred(self) -> Found:
+        return Found(self.values, self.receiver, False)
+
 
 NOTHING = Found()
+NULL = Instance(External("null"))
 
 
 def library_instance(name: str, *arguments: Value | None) -> Instance:
@@ -155,8 +185,12 @@ def alternatives(value: Value | None) -> tuple[Value, ...]:
 
 
 def union(values: Iterable[Value | None]) -> Value | None:
-    flat = tuple(dict.fromkeys(each for value in values for each in alternatives(value)))[:8]
-    return Union(flat) if len(flat) > 1 else next(iter(flat), None)
+    flat = tuple({each: None for value in values for each in alternatives(value)})[:8]
+    return Union(flat) if len(flat) > 1 else flat[0] if flat else None
+
+
+def first_of(value: Value | None) -> Value | None:
+    return value.values[0] if isinstance(value, Union) else value
 
 
 def type_variable(value: Value | None) -> str:
@@ -177,7 +211,7 @@ def substitute(value: Value | None, bindings: Bindings, depth: int = 4) -> Value
     if not isinstance(value, Instance):
         return value
     if value.arguments:
-        given = tuple(substitute(each, bindings, depth - 1) for each in value.arguments)
+        given = tuple([substitute(each, bindings, depth - 1) for each in value.arguments])
         return Instance(value.of, given)
     # A Go method names its receiver's parameters without declaring them.
     name = value.of.name if isinstance(value.of, External) else type_variable(value)
@@ -186,4 +220,6 @@ def substitute(value: Value | None, bindings: Bindings, depth: int = 4) -> Value
 
 def symbols_first(value: Value | None) -> list[Value]:
     """The alternatives. What a wrapper returns stands beside what it wraps, which says more."""
-    return sorted(alternatives(value), key=lambda each: not (isinstance(each, Entity) and each.id))
+    if not isinstance(value, Union):
+        return [] if value is None else [value]
+    return sorted(value.values, key=lambda each: not (isinstance(each, Entity) and each.id))

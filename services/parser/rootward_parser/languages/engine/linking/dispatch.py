@@ -1,7 +1,8 @@
 """The methods that a call may run, where its receiver's type doesn't settle the matter."""
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from rootward_parser.languages.engine import stdlib
 from rootward_parser.languages.engine.records import Term
@@ -16,7 +17,7 @@ _MAX_GUESSES = 3
 _MAX_SAME_NAME = 60
 
 
-class Candidates(NamedTuple):
+class Candidates(Struct, frozen=True, gc=False):
     functions: tuple[Entity, ...] = ()
     likely: bool = False
 
@@ -97,7 +98,7 @@ class Dispatch:
         if callee.operation == "member":
             receiver = self._resolver.value(self._unit, callee.of)
         elif self._language.bare_calls:
-            receiver = self._resolver.this(Entity(self._unit, callee.of))
+            receiver = self._resolver.this(self._unit.entities[callee.of])
         else:
             return None
         if isinstance(receiver, External):
@@ -110,8 +111,9 @@ class Dispatch:
 
     def _is_reachable(self, function: Entity) -> bool:
         """Code outside tests never runs a test double."""
-        in_test = function.unit.is_test or any(each.marked("test") for each in function.outward())
-        return self._unit.is_test or not in_test
+        if self._unit.is_test:
+            return True
+        return not function.unit.is_test and all("test" not in e.marks for e in function.outward())
 
     def _may_be(self, declared: Entity, method: Entity) -> bool:
         """Whether a receiver's declared class leaves room for a method's class."""

@@ -3,19 +3,17 @@
 from rootward.v1 import common_pb2 as pb
 from rootward_parser.facts import Flow
 from rootward_parser.languages.engine.records import Site
-from rootward_parser.languages.engine.resolution.overloads import Arguments
 from rootward_parser.languages.engine.resolution.resolver import Resolver
 from rootward_parser.languages.engine.values import Entity, Unit
 
 
-def passed(
-    resolver: Resolver, site: Site, arguments: Arguments, target: Entity
-) -> tuple[Flow, ...]:
-    flows = []
+def passed(resolver: Resolver, unit: Unit, site: Site, target: Entity) -> tuple[Flow, ...]:
+    flows, arguments = [], resolver.calls.call(unit, site.term).arguments
     for at, parameter in arguments.matched(target):
         if parameter.name:
-            known = _origin(resolver, arguments.unit, site, arguments.terms[at])
-            flows.append(Flow(parameter.name, *known or (pb.ORIGIN_EXPRESSION, site.arguments[at])))
+            known = _origin(resolver, unit, site, arguments.terms[at])
+            origin, value = known or (pb.ORIGIN_EXPRESSION, site.arguments[at])
+            flows.append(Flow(parameter.name, origin, value))
     return tuple(flows)
 
 
@@ -39,7 +37,9 @@ def _origin(
     if term.operation == "literal":
         return pb.ORIGIN_LITERAL, term.text
     if term.operation == "parameter" and term.of == site.source:
-        return pb.ORIGIN_PARAMETER, unit.declarations[term.of].parameters[term.items[0]].name
+        return pb.ORIGIN_PARAMETER, unit.entities[term.of].declaration.parameters[
+            term.items[0]
+        ].name
     if term.operation in ("call", "new"):
         function = resolver.calls.call(unit, index).function
         if function and (returner := resolver.calls.implementation(function).id):

@@ -7,12 +7,12 @@ same pattern, such as `@name`, are its parts. docs/internals.md lists them all.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
-from operator import attrgetter
 from pathlib import Path
+from sys import intern
 from typing import Any, cast
 
+from msgspec import Struct
 from tree_sitter import Node, Query, QueryCursor, Tree
 from tree_sitter_language_pack import get_language
 
@@ -25,15 +25,22 @@ _SEVERAL = frozenset(
 )
 
 
-@dataclass(slots=True, eq=False)
-class Capture:
+class Capture(Struct, eq=False, gc=False):
     """A node in a role, with the parts that all the patterns for that role gave it."""
 
     role: str
     node: Node
     parts: dict[str, list[Node]]
+    id: int
+    start: int
+    end: int
+    """These three are the node's, which makes each anew whenever it is asked."""
     pattern: int = 0
     marks: frozenset[str] = frozenset()
+
+    @staticmethod
+    def of(role: str, node: Node, parts: dict[str, list[Node]]) -> Capture:
+        return Capture(role, node, parts, node.id, node.start_byte, node.end_byte)
 
     def captured(self, name: str) -> Node | None:
         nodes = self.parts.get(name)
@@ -48,13 +55,20 @@ class Capture:
 
     def inner(self, name: str) -> Node | None:
         """The part, or else the last child."""
-        return self.part(name) or next(reversed(children(self.node)), None)
+        if found := self.part(name):
+            return found
+        for child in reversed(self.node.named_children):
+            if not child.is_extra:
+                return child
+        return None
 
     def absorb(self, other: Capture) -> None:
         self.marks |= other.marks
         for name, nodes in other.parts.items():
-            known = self.parts.setdefault(name, [])
-            known.extend(node for node in nodes if len(known) < _MAX_PARTS and node not in known)
+            known = self.parts.setdefault(name, nodes)
+            if known != nodes and len(known) < _MAX_PARTS:
+                added = [node for node in nodes if node not in known]
+                self.parts[name] = (known + added)[:_MAX_PARTS]
 
 
 def children(node: Node) -> list[Node]:
@@ -68,11 +82,18 @@ def _query(grammar: str, files: tuple[Path, ...]) -> Query:
     return Query(get_language(cast(Any, grammar)), text)
 
 
-@cache
-def _classify(*names: str) -> tuple[list[tuple[str, str]], frozenset[str]]:
+_Roles = tuple[list[tuple[str, str]], frozenset[str]]
+_ROLES: dict[tuple[str, ...], _Roles] = {}
+
+
+def _classify(names: tuple[str, ...]) -> _Roles:
     """The roles among a match's captures, each with its family, and the marks."""
     dotted = [name.partition(".") for name in names if "." in name]
-    roles = [(f"{family}.{name}", family) for family, _, name in dotted if family != "mark"]
+    roles = [
+        (intern(f"{family}.{name}"), intern(family))
+        for family, _, name in dotted
+        if family != "mark"
+    ]
     return roles, frozenset(name for family, _, name in dotted if family == "mark")
 
 
@@ -84,6 +105,7 @@ class Captures:
         self, tree: Tree, source: bytes, grammar: str, queries: tuple[Path, ...], refine: Refine
     ) -> None:
         self.source = source
+        self._characters = source.decode("latin-1")
         self.root = tree.root_node
         self.terms: dict[int, Capture] = {}
         """Expressions and types by node. The first pattern in the query wins."""
@@ -95,25 +117,37 @@ class Captures:
         self._merged: dict[tuple[str, int, int], Capture] = {}
         cursor = QueryCursor(_query(grammar, queries))
         cursor.set_max_start_depth(MAX_DEPTH)
+        terms = self.terms
         for pattern, parts in cursor.matches(self.root):
-            roles, marks = _classify(*parts)
+            names = tuple(parts)
+            roles, marks = _ROLES.get(names) or _ROLES.setdefault(names, _classify(names))
             for role, family in roles:
-                capture = Capture(role, parts[role][0], parts, pattern, marks)
-                if family in ("define", "bind"):
-                    capture.parts = {name: list(nodes) for name, nodes in parts.items()}
-                    if not refine(capture, self):
-                        continue
-                self._add(capture, family)
+                node = parts[role][0]
+                key = node.id
+                capture = Capture(
+                    role, node, parts, key, node.start_byte, node.end_byte, pattern, marks
+                )
+                if family in ("expr", "type"):
+                    if terms.setdefault(key, capture) is not capture:
+                        _join(terms, capture)
+                else:
+                    self._add(capture, family, refine)
 
     def text(self, node: Node | None) -> str:
-        if node is None:
-            return ""
-        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+        return "" if node is None else self.between(node.start_byte, node.end_byte)
+
+    def between(self, start: int, end: int) -> str:
+        text = self._characters[start:end]
+        return text if text.isascii() else self.source[start:end].decode(errors="replace")
 
     def excerpt(self, start: int, end: int, limit: int) -> str:
         """A stretch of the source on one line, cut at `limit` characters."""
-        piece = self.source[start : min(end, start + limit * 4)]
-        line = " ".join(piece.decode(errors="ignore").split())
+        if end - start > limit * 4:
+            end = start + limit * 4
+        piece = self._characters[start:end]
+        if not piece.isascii():
+            piece = self.source[start:end].decode(errors="ignore")
+        line = " ".join(piece.split())
         return line if len(line) <= limit else line[: limit - 1] + "…"
 
     def omission(self) -> str:
@@ -132,34 +166,40 @@ class Captures:
     def noted(self, role: str) -> list[Capture]:
         return self.notes.get(role, [])
 
-    def _add(self, capture: Capture, family: str) -> None:
-        if family in ("expr", "type", "unpack"):
-            table = self.patterns if family == "unpack" else self.terms
-            known = table.get(capture.node.id)
-            if known is not None and known.role == capture.role:
-                first, second = sorted((known, capture), key=attrgetter("pattern"))
-                if first.pattern == second.pattern:
-                    first.absorb(second)
-                else:
-                    first.parts = second.parts | first.parts
-                table[capture.node.id] = first
-            elif known is None or capture.pattern < known.pattern:
-                table[capture.node.id] = capture
-        elif family == "note":
+    def _add(self, capture: Capture, family: str, refine: Refine) -> None:
+        if family == "note":
             self.notes.setdefault(capture.role, []).append(capture)
         elif family == "flow":
             self.statements.append(capture)
-        else:
+        elif family == "unpack":
+            if self.patterns.setdefault(capture.id, capture) is not capture:
+                _join(self.patterns, capture)
+        elif family == "scope":
             self._merge(capture)
+        else:
+            capture.parts = capture.parts.copy()
+            if refine(capture, self):
+                self._merge(capture)
 
     def _merge(self, capture: Capture) -> None:
         name = capture.role in _SEVERAL and (capture.part("name") or capture.part("pattern"))
-        key = (capture.role, capture.node.id, name.id if name else 0)
-        if key in self._merged:
-            self._merged[key].absorb(capture)
-            return
-        self._merged[key] = capture
-        if capture.role == "bind.parameter":
-            self.parameters.setdefault(capture.node.id, []).append(capture)
+        key = (capture.role, capture.id, name.id if name else 0)
+        known = self._merged.setdefault(key, capture)
+        if known is not capture:
+            known.absorb(capture)
+        elif capture.role == "bind.parameter":
+            self.parameters.setdefault(capture.id, []).append(capture)
         else:
             self.statements.append(capture)
+
+
+def _join(table: dict[int, Capture], capture: Capture) -> None:
+    """Add a node's second capture. The earlier pattern wins."""
+    first, second = table[capture.id], capture
+    if second.pattern < first.pattern:
+        first, second = second, first
+    if first.role == second.role and first.pattern == second.pattern:
+        first.absorb(second)
+    elif first.role == second.role:
+        first.parts = second.parts | first.parts
+    table[capture.id] = first

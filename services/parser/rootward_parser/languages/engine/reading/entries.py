@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from msgspec import Struct, field
 from tree_sitter import Node
 
 from rootward_parser.languages.engine.reading.captures import Capture, Captures, children
 from rootward_parser.languages.engine.records import CLASSES, Kind
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True):
     """A declared type, a value or a parameter, and the steps that destructuring takes from it."""
 
     type: Node | None
@@ -21,7 +20,7 @@ class Origin(NamedTuple):
     parameter: tuple[Entry, int] | None = None
 
     def then(self, operation: str, argument: str = "") -> Origin:
-        return self._replace(steps=(*self.steps, (operation, argument)))
+        return Origin(self.type, self.value, (*self.steps, (operation, argument)), self.parameter)
 
 
 class Import(NamedTuple):
@@ -36,8 +35,7 @@ class Import(NamedTuple):
     """An expression to bind instead."""
 
 
-@dataclass(slots=True, eq=False)
-class Entry:
+class Entry(Struct, eq=False):
     """A declaration, while it still has its syntax."""
 
     kind: Kind
@@ -57,18 +55,18 @@ class Entry:
     values: list[Origin] = field(default_factory=list)
     imported: Import | None = None
 
-    def outward(self) -> Iterator[Entry]:
-        entry: Entry | None = self
-        while entry is not None:
-            yield entry
+    def outward(self) -> list[Entry]:
+        entry, levels = self, [self]
+        while entry.parent is not None:
             entry = entry.parent
+            levels.append(entry)
+        return levels
 
     def enclosing_class(self) -> Entry | None:
         return next((entry for entry in self.outward() if entry.kind in CLASSES), None)
 
 
-@dataclass(slots=True, eq=False)
-class Local:
+class Local(Struct, eq=False):
     name: str
     start: int
     """The byte from which it is visible."""
@@ -80,8 +78,7 @@ class Local:
     narrowings: list[Origin] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False)
-class Scope:
+class Scope(Struct, eq=False):
     parent: Scope | None
     entry: Entry
     end: int
@@ -105,22 +102,26 @@ class Scope:
         return None
 
 
-def unpack(captures: Captures, pattern: Node, origin: Origin) -> Iterator[tuple[Node, Origin]]:
+def unpack(captures: Captures, pattern: Node, origin: Origin) -> list[tuple[Node, Origin]]:
     """The names that a pattern binds, each with its share of the value."""
     pending = [(pattern, origin)]
+    if pattern.id not in captures.patterns:
+        return pending
+    found = []
     while pending:
         node, origin = pending.pop()
         capture = captures.patterns.get(node.id)
         if capture is None:
-            if node == pattern or not node.named_child_count:
-                yield node, origin
+            if not node.named_child_count:
+                found.append((node, origin))
             continue
         variant = capture.captured("type")
         if variant is not None:
             origin = Origin(variant, None)
-        inner = capture.parts.get("pattern") or [
-            child for child in children(node) if child != capture.part("type")
-        ]
+        inner = capture.parts.get("pattern")
+        if not inner:
+            declared = capture.part("type")
+            inner = [child for child in children(node) if child != declared]
         match capture.role.removeprefix("unpack."):
             case "same":
                 parts = [(child, origin) for child in inner]
@@ -129,8 +130,9 @@ def unpack(captures: Captures, pattern: Node, origin: Origin) -> Iterator[tuple[
             case "field":
                 share = origin.then("member", captures.text(capture.part("key") or node))
                 if not inner:
-                    yield node, share
+                    found.append((node, share))
                 parts = [(child, share) for child in inner]
             case _:
                 parts = []
         pending += reversed(parts)
+    return found

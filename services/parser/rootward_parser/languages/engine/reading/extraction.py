@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from msgspec import msgpack
 from tree_sitter import Node
@@ -20,6 +20,7 @@ from rootward_parser.languages.engine.records import (
     UNKNOWN,
     Body,
     Declaration,
+    LocalTerms,
     Parameter,
     Site,
     SymbolTable,
@@ -35,11 +36,26 @@ _DOCUMENTED_LIST = re.compile(r"(.+)\[\]|(?:array|list|iterable)\.?<(?:\w+, ?)?(
 _PRIMITIVE = re.compile(r"null|nil|undefined|void|false|mixed|any|\*|object", re.I)
 _CALL_IN_TEXT = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w.>$:#])([A-Za-z_]\w*(?:::\w+)*!?)\s*\(')
 _MAX_VALUES = 8
+_CALLS = frozenset({"expr.call", "expr.new"})
+_NAMES = frozenset(
+    f"{family}.{role}"
+    for family in ("expr", "type")
+    for role in ("name", "member", "path", "module")
+)
+_NO_USES = frozenset({"unknown", "local", "self", "super"})
 
 
 def _within(ranges: list[tuple[int, int]], position: int) -> bool:
     following = bisect(ranges, position, key=itemgetter(0))
     return following > 0 and position < ranges[following - 1][1]
+
+
+def _name_of(capture: Capture) -> Node | None:
+    """`part`, without asking a leaf for a field: most names are leaves."""
+    nodes = capture.parts.get("name")
+    if nodes is not None:
+        return nodes[0] if nodes else None
+    return capture.node.child_by_field_name("name") if capture.node.child_count else None
 
 
 class Extraction:
@@ -50,6 +66,8 @@ class Extraction:
         self._outline = Outline(language, self._captures, overloads)
         self._terms = Terms(language, self._captures, self._nesting)
         self._declarations: list[Declaration] = []
+        self._calls = [capture for capture in self._nesting.terms if capture.role in _CALLS]
+        self._sources: dict[Entry, int] = {}
         self._written: dict[int, Use] = {}
         self._passed: dict[int, tuple[Node, int]] = {}
         """For a lambda that is an argument: the call, and its position there."""
@@ -63,10 +81,13 @@ class Extraction:
             if entry.symbol or entry.kind in ("extension", "namespace"):
                 self._terms.position(entry)
         self._declare_pending()
-        public = len(self._declarations), len(self._terms.table)
+        declarations, terms = self._declarations, self._terms.table
+        public = msgpack.encode(SymbolTable(declarations, terms))
+        public_declarations, public_terms = len(declarations), len(terms)
         sites, local_terms = self._sites(), self._local_terms()
         self._declare_pending()
-        body = Body(SymbolTable(self._declarations, self._terms.table), *public, sites, local_terms)
+        private = SymbolTable(declarations[public_declarations:], terms[public_terms:])
+        body = Body(public, private, sites, msgpack.encode(local_terms))
         docstring, omission = self._outline.file_docstring(), self._captures.omission()
         return FileFacts(definitions, msgpack.encode(body), docstring, omission)
 
@@ -80,15 +101,17 @@ class Extraction:
             value, assigned = assignment.captured("value"), self._captures.terms.get(target.id)
             if value is None or assigned is None:
                 continue
-            name = self._captures.text(assigned.part("name") or target)
             holders: list[Entry] = []
             if assigned.role == "expr.name":
                 if local := scope.find(self._captures.text(target), target.start_byte):
                     local.origins.append(Origin(None, value))
                     continue
-                holders = list(scope.entry.outward())
+                holders = scope.entry.outward()
             elif assigned.role == "expr.member" and self._is_own(assigned):
                 holders = list(filter(None, [scope.entry.enclosing_class()]))
+            if not holders:
+                continue
+            name = self._captures.text(assigned.part("name") or target)
             variables = (self._nesting.variables.get((holder, name)) for holder in holders)
             variable = next(filter(None, variables), None)
             if variable is not None and not any(origin.type for origin in variable.values):
@@ -100,14 +123,16 @@ class Extraction:
         return holder is None or (inner is not None and inner.role == "expr.self")
 
     def _find_callbacks(self) -> None:
-        for capture in self._captures.terms.values():
-            if capture.role in ("expr.call", "expr.new"):
-                for position, argument in enumerate(self._terms.arguments(capture)):
-                    wrapper = self._captures.terms.get(argument.id)
-                    wraps = wrapper and wrapper.role in ("expr.same", "expr.named")
-                    inner = wrapper.inner("value") if wrapper and wraps else argument
-                    if inner is not None and inner.id in self._nesting.by_node:
-                        self._passed[inner.id] = capture.node, position
+        terms, entries = self._captures.terms, self._nesting.by_node
+        for call in self._calls:
+            for position, argument in enumerate(self._terms.arguments(call)):
+                key = argument.id
+                wrapper = terms.get(key)
+                if wrapper is not None and wrapper.role in ("expr.same", "expr.named"):
+                    inner = wrapper.inner("value")
+                    key = inner.id if inner else 0
+                if key in entries:
+                    self._passed[key] = call.node, position
 
     def _declare_pending(self) -> None:
         while len(self._declarations) < len(self._terms.entries):
@@ -122,26 +147,27 @@ class Extraction:
             parent,
             entry.symbol,
             tuple(sorted(entry.marks)),
-            qualifiers=entry.qualifiers,
-            generics=tuple(generic.name for generic in entry.generics),
         )
+        declared.qualifiers = entry.qualifiers
+        if entry.generics:
+            declared.generics = tuple(generic.name for generic in entry.generics)
         for member in entry.members:
             if member.imported and member.imported.everything:
                 declared.wildcards += (terms.position(member),)
             else:
                 declared.members.setdefault(member.key, []).append(terms.position(member))
-        bases = sorted(capture.parts.get("base", ()), key=lambda node: node.start_byte)
-        if entry.kind != "function":
+        if entry.kind != "function" and "base" in capture.parts:
+            bases = sorted(capture.parts["base"], key=lambda node: node.start_byte)
             declared.bases = tuple(filter(None, map(terms.of, bases)))
         if entry.imported is not None:
             declared.value = self._imported(entry)
         elif entry.kind == "function":
             self._describe_function(entry, declared)
         elif entry.kind == "generic":
-            declared.type = terms.either(terms.of(bound.type) for bound in entry.values)
+            declared.type = terms.either([terms.of(bound.type) for bound in entry.values])
         elif entry.kind == "variable":
             declared.type = self._documented(entry, "")
-            declared.value = terms.either(map(terms.of_origin, entry.values[:_MAX_VALUES]))
+            declared.value = self._value(entry)
         elif entry.kind == "extension" and entry.qualifiers and entry.parent:
             declared.type = terms.path([*entry.qualifiers, entry.name], entry.parent)
         elif entry.kind in ("alias", "extension"):
@@ -149,6 +175,10 @@ class Extraction:
         else:
             declared.type = terms.of(capture.captured("type"))
         return declared
+
+    def _value(self, entry: Entry) -> int:
+        terms = self._terms
+        return terms.either([terms.of_origin(origin) for origin in entry.values[:_MAX_VALUES]])
 
     def _imported(self, entry: Entry) -> int:
         assert entry.imported and entry.parent
@@ -163,16 +193,16 @@ class Extraction:
 
     def _describe_function(self, entry: Entry, declared: Declaration) -> None:
         terms, capture = self._terms, entry.capture
-        declared.parameters = tuple(self._parameter(entry, each) for each in entry.parameters)
+        declared.parameters = tuple([self._parameter(entry, each) for each in entry.parameters])
         declared.type = terms.of(capture.part("type")) or self._documented(entry, "")
         if "attribute" in entry.marks:
             this = terms.add("self", terms.position(entry))
             declared.value = terms.add("member", this, f"@{entry.key}")
         elif not declared.type:
-            declared.value = terms.either(map(terms.of_origin, entry.values[:_MAX_VALUES]))
+            declared.value = self._value(entry)
         declared.receiver = terms.of(capture.captured("receiver"))
-        if passed := self._passed.get(capture.node.id):
-            declared.expected = terms.wrap("expected", terms.of(passed[0]), items=[passed[1]])
+        if passed := self._passed.get(capture.id):
+            declared.expected = terms.wrap("expected", terms.of(passed[0]), items=(passed[1],))
         else:
             declared.expected = terms.wrap("instance", terms.of(capture.captured("expected")))
 
@@ -196,7 +226,7 @@ class Extraction:
         for tag, before, *spellings, after in _DOCUMENTED.findall(entry.docstring):
             if ((before or after) if tag == "param" else "") == parameter:
                 names = re.split(r"\||,(?![^<]*>)", "".join(spellings))
-                return self._terms.either(self._written_type(name, entry) for name in names)
+                return self._terms.either([self._written_type(name, entry) for name in names])
         return UNKNOWN
 
     def _written_type(self, text: str, entry: Entry) -> int:
@@ -210,28 +240,24 @@ class Extraction:
         return self._terms.path(self._language.split(text), entry)
 
     def _sites(self) -> list[Site]:
-        ignored = self._nesting.binders | {c.node.id for c in self._captures.noted("note.ignore")}
-        ignored -= self._written.keys() | {c.node.id for c in self._captures.noted("note.use")}
-        calls, others = [], []
-        for capture in self._captures.terms.values():
-            if capture.role in ("expr.call", "expr.new"):
-                calls.append(capture)
-                ignored.update(self._called(capture))
-            elif capture.role.endswith((".name", ".member", ".path", ".module")):
-                others.append(capture)
-                if (named := capture.part("name")) and named != capture.node:
-                    ignored.add(named.id)
+        ignored = self._nesting.binders | {c.id for c in self._captures.noted("note.ignore")}
+        ignored -= self._written.keys() | {c.id for c in self._captures.noted("note.use")}
+        names = [capture for capture in self._nesting.terms if capture.role in _NAMES]
+        for call in self._calls:
+            self._ignore_callee(call, ignored)
+        for capture in names:
+            named = _name_of(capture)
+            if named is not None and (key := named.id) != capture.id:
+                ignored.add(key)
+        used = self._calls + [capture for capture in names if capture.id not in ignored]
+        if opaque := sorted((c.start, c.end) for c in self._captures.noted("note.opaque")):
+            last = max(end for _, end in opaque)
+            used = [c for c in used if c.start >= last or not _within(opaque, c.start)]
         # Inner expressions come first, so a long chain is reduced one link at a time.
-        used = sorted(calls + others, key=lambda c: (c.node.end_byte, -c.node.start_byte))
-        opaque = sorted(c.node.byte_range for c in self._captures.noted("note.opaque"))
-        sites = [
-            site
-            for capture in used
-            if capture.node.id not in ignored or capture.role in ("expr.call", "expr.new")
-            if not _within(opaque, capture.node.start_byte)
-            if (site := self._site(capture))
-        ]
-        for capture in self._captures.terms.values():
+        used.sort(key=attrgetter("start"), reverse=True)
+        used.sort(key=attrgetter("end"))
+        sites = [site for capture in used if (site := self._site(capture))]
+        for capture in self._nesting.terms:
             if capture.role == "expr.unparsed":
                 sites += self._unparsed(capture.node)
         for entry in self._nesting.imports:
@@ -251,51 +277,52 @@ class Extraction:
                 call = self._terms.add("call", callee, "plain")
                 yield Site("call", call, self._source(scope.entry), line)
 
-    def _called(self, call: Capture) -> list[int]:
-        """The nodes that name a call's target, and so are not separate uses."""
+    def _ignore_callee(self, call: Capture, ignored: set[int]) -> None:
+        """The nodes that name a call's target are not separate uses."""
         node = call.captured("callee") or call.part("type" if call.role == "expr.new" else "name")
-        named = []
         while node is not None:
-            named.append(node.id)
-            inner = self._captures.terms.get(node.id)
-            generic = inner is not None and inner.role.endswith(".generic")
-            node = inner.part("type") if inner and generic else None
-        return named
+            ignored.add(key := node.id)
+            inner = self._captures.terms.get(key)
+            node = inner.part("type") if inner and inner.role.endswith(".generic") else None
 
     def _site(self, capture: Capture) -> Site | None:
-        index = self._terms.of(capture.node)
-        term = self._terms.table[index]
-        if term.operation in ("unknown", "local", "self", "super"):
+        index = self._terms.of_id(capture.id)
+        table = self._terms.table
+        term = table[index]
+        operation = term.operation
+        if operation in _NO_USES or (operation == "member" and not term.of):
             return None
-        source = self._source(self._nesting.scope_of[capture.node.id].entry)
-        if term.operation not in ("call", "new"):
-            use = self._written.get(
-                capture.node.id, "write" if "write" in capture.marks else "read"
-            )
-            if term.operation == "member" and not term.of:
-                return None
+        source = self._source(self._nesting.scope_of[capture.id].entry)
+        if operation not in ("call", "new"):
+            use = self._written.get(capture.id, "write" if "write" in capture.marks else "read")
             return Site(use, index, source, self._line(capture))
-        excerpts = tuple(
-            self._captures.excerpt(node.start_byte, node.end_byte, EXCERPT_LIMIT)
-            for node in self._terms.arguments(capture)
-        )
-        use = self._written.get(capture.node.id, "call")
-        return Site(use, index, source, self._line(capture), excerpts)
+        excerpts = [
+            ""
+            if table[item].operation == "literal"
+            else self._captures.excerpt(node.start_byte, node.end_byte, EXCERPT_LIMIT)
+            for item, node in zip(term.items, self._terms.arguments(capture), strict=False)
+        ]
+        use = self._written.get(capture.id, "call")
+        return Site(use, index, source, self._line(capture), tuple(excerpts))
 
     def _line(self, capture: Capture) -> int:
         """In a chain over several lines, each link is on the line of its own name."""
-        if callee := capture.captured("callee"):
-            capture = self._captures.terms.get(callee.id, capture)
-        return (capture.part("name") or capture.node).start_point.row + 1
+        if callee := capture.parts.get("callee"):
+            capture = self._captures.terms.get(callee[0].id, capture)
+        return (_name_of(capture) or capture.node).start_point[0] + 1
 
     def _source(self, entry: Entry) -> int:
-        return next((self._terms.position(e) for e in entry.outward() if e.symbol), FILE)
+        source = self._sources.get(entry)
+        if source is None:
+            symbols = (self._terms.position(each) for each in entry.outward() if each.symbol)
+            source = self._sources[entry] = next(symbols, FILE)
+        return source
 
-    def _local_terms(self) -> dict[str, dict[str, int]]:
-        found: dict[str, dict[str, int]] = {}
+    def _local_terms(self) -> LocalTerms:
+        found: LocalTerms = {}
         for scope in self._nesting.scopes:
             if scope.names:
-                symbol = next((e.symbol for e in scope.entry.outward() if e.symbol), "")
+                symbol = self._terms.entries[self._source(scope.entry)].symbol
                 known = found.setdefault(symbol, {})
                 for name, bound in scope.names.items():
                     known.setdefault(name, self._terms.of_local(bound[0]))

@@ -1,7 +1,7 @@
 """Nests a file's captures into entries and scopes, and binds its local names."""
 
 from collections import Counter
-from collections.abc import Iterator
+from operator import attrgetter
 from typing import cast
 
 from tree_sitter import Node
@@ -15,11 +15,16 @@ from rootward_parser.languages.engine.records import CONSTRUCTOR, CONTAINERS, Ki
 _ORDER = {"flow.return": 0, "define.variable": 1, "define.field": 1, "scope.block": 3}
 
 
+def _position(capture: Capture) -> tuple[int, int, int, int]:
+    order = _ORDER.get(capture.role, 2 if capture.role.startswith("define.") else 4)
+    return capture.start, -capture.end, order, capture.pattern
+
+
 class Nesting:
     def __init__(self, language: ReadingHooks, captures: Captures) -> None:
         self._language = language
         self._captures = captures
-        root = Capture("define.file", captures.root, {"name": []})
+        root = Capture.of("define.file", captures.root, {"name": []})
         self.file = Entry("file", "", "", None, root, set())
         self.entries = [self.file]
         self.by_node: dict[int, Entry] = {}
@@ -34,7 +39,7 @@ class Nesting:
         self.variables: dict[tuple[Entry, str], Entry] = {}
         """By what holds them and their name."""
         self._declared_by = Counter(
-            capture.node.id for capture in captures.statements if capture.role == "define.variable"
+            capture.id for capture in captures.statements if capture.role == "define.variable"
         )
         # `const f = () => ...` is a function, and so no variable.
         self._taken = {
@@ -43,29 +48,35 @@ class Nesting:
             if capture.role in ("define.function", "define.class", "define.interface")
             if (name := capture.captured("name"))
         }
+        self.terms = sorted(captures.terms.values(), key=attrgetter("end"), reverse=True)
+        self.terms.sort(key=attrgetter("start"))
         self._visit_all()
 
     def _visit_all(self) -> None:
-        def position(capture: Capture) -> tuple[int, int, int, int]:
-            role = capture.role
-            order = _ORDER.get(role, 2 if role.startswith("define.") else 4)
-            return capture.node.start_byte, -capture.node.end_byte, order, capture.pattern
-
-        scope = self.scopes[0]
-        terms = self._captures.terms
-        for capture in sorted([*self._captures.statements, *terms.values()], key=position):
-            while scope.parent is not None and capture.node.start_byte >= scope.end:
+        """Statements and terms, in order of the source and the outer before the inner."""
+        statements = sorted(self._captures.statements, key=_position)[::-1]
+        scope, scope_of = self.scopes[0], self.scope_of
+        following = statements[-1].start if statements else scope.end
+        for term in self.terms:
+            start = term.start
+            while following < start or (
+                following == start and statements and statements[-1].end >= term.end
+            ):
+                scope = self._enter(statements.pop(), scope)
+                following = statements[-1].start if statements else self.scopes[0].end
+            while start >= scope.end and scope.parent is not None:
                 scope = scope.parent
-            if terms.get(capture.node.id) is capture:
-                self.scope_of[capture.node.id] = scope
-            else:
-                scope = self._enter(capture, scope)
+            scope_of[term.id] = scope
+        while statements:
+            scope = self._enter(statements.pop(), scope)
 
     def _enter(self, capture: Capture, scope: Scope) -> Scope:
         """Record one statement, and return the scope for the nodes after its start."""
+        while capture.start >= scope.end and scope.parent is not None:
+            scope = scope.parent
         match capture.role:
             case "scope.block":
-                return self._open(scope, scope.entry, capture.node.end_byte, block=True)
+                return self._open(scope, scope.entry, capture.end, block=True)
             case "define.variable" | "define.field":
                 return self._variable(capture, scope)
             case "define.generic":
@@ -79,9 +90,10 @@ class Nesting:
             case "flow.assign":
                 self._assign(capture, scope)
             case "flow.return":
-                returner = next((e for e in scope.entry.outward() if e.kind == "function"), None)
-                if returner is not None:
-                    returner.values.append(Origin(None, capture.node))
+                for returner in scope.entry.outward():
+                    if returner.kind == "function":
+                        returner.values.append(Origin(None, capture.node))
+                        break
             case _:
                 return self._define(capture, scope)
         return scope
@@ -133,10 +145,10 @@ class Nesting:
             entry.key = CONSTRUCTOR
             entry.name = entry.name or parent.name
         self._place(entry, scope)
-        self.by_node[capture.node.id] = entry
+        self.by_node[capture.id] = entry
         if "flat" in entry.marks:
             return scope
-        end = self.scopes[0].end if "open" in capture.marks else capture.node.end_byte
+        end = self.scopes[0].end if "open" in capture.marks else capture.end
         inner = self._open(scope, entry, end)
         if kind == "function":
             self._parameters(entry, inner)
@@ -147,19 +159,21 @@ class Nesting:
         names = [self._language.owner_name(self._captures.text(part)) for part in owner]
         key = (scope.entry, ".".join(names))
         if key not in self._extensions:
-            capture = Capture("define.extension", owner[-1], {"type": owner[-1:], "name": []})
+            capture = Capture.of("define.extension", owner[-1], {"type": owner[-1:], "name": []})
             self._extensions[key] = self._add("extension", names[-1], scope.entry, capture)
             self._extensions[key].qualifiers = tuple(names[:-1])
         return self._extensions[key]
 
     def _parameters(self, function: Entry, scope: Scope) -> None:
         listed = function.capture.part("parameters")
-        nodes = [] if listed is None else children(listed)
-        if listed is not None and listed.id in self._captures.parameters:
-            nodes = [listed]
+        parameters = self._captures.parameters
+        nodes = [] if listed is None else [listed] if listed.id in parameters else children(listed)
         for node in nodes:
-            function.parameters += self._captures.parameters.get(node.id, ())
-        function.parameters.sort(key=lambda each: (each.part("name") or each.node).start_byte)
+            # One node may declare several, as in Go's `a, b int`.
+            declared = parameters.get(node.id, [])
+            if len(declared) > 1:
+                declared.sort(key=lambda each: (each.part("name") or each.node).start_byte)
+            function.parameters += declared
         for position, parameter in enumerate(function.parameters):
             origin = Origin(None, None, (), (function, position))
             for name, part in self._bound(parameter, origin):
@@ -168,12 +182,13 @@ class Nesting:
         if implicit and listed is None and "lambda" in function.marks:
             scope.bind(Local(implicit, -1, [Origin(None, None, (), (function, 0))]))
 
-    def _bound(self, capture: Capture, origin: Origin) -> Iterator[tuple[str, Origin]]:
+    def _bound(self, capture: Capture, origin: Origin) -> list[tuple[str, Origin]]:
         target = capture.part("name") or capture.part("pattern")
-        if target is not None:
-            for node, part in unpack(self._captures, target, origin):
-                self.binders.add(node.id)
-                yield self._captures.text(node), part
+        bound = []
+        for node, part in unpack(self._captures, target, origin) if target else ():
+            self.binders.add(node.id)
+            bound.append((self._captures.text(node), part))
+        return bound
 
     def _origin(self, capture: Capture) -> Origin:
         for step in ("each", "element"):
@@ -184,7 +199,7 @@ class Nesting:
     def _local(self, capture: Capture, scope: Scope) -> None:
         origin = self._origin(capture)
         # In `let x = x.trim()` the new name is not yet visible in its own value.
-        start = origin.value.end_byte if origin.value else capture.node.start_byte
+        start = origin.value.end_byte if origin.value else capture.start
         for name, part in self._bound(capture, origin):
             scope.bind(Local(name, start, [part]))
 
@@ -203,7 +218,7 @@ class Nesting:
             self._local(capture, scope)
             return scope
         origin = self._origin(capture)
-        bound = list(self._bound(capture, origin))
+        bound = self._bound(capture, origin)
         if "positional" in capture.marks:
             bound = [(str(len(holder.members)), origin)]
         for name, part in bound:
@@ -212,9 +227,9 @@ class Nesting:
                 entry = self.variables[holder, name] = self._add("variable", name, holder, capture)
                 holder.members.append(entry)
             entry.values.append(part)
-            alone = len(bound) == self._declared_by[capture.node.id] == 1
+            alone = len(bound) == self._declared_by[capture.id] == 1
             if alone and holder is scope.entry and "flat" not in capture.marks:
-                return self._open(scope, entry, capture.node.end_byte)
+                return self._open(scope, entry, capture.end)
         return scope
 
     def _generic(self, capture: Capture, scope: Scope) -> None:
@@ -252,9 +267,9 @@ class Nesting:
 
     def _narrow(self, capture: Capture, scope: Scope) -> None:
         name = self._captures.text(capture.part("name"))
-        wider = scope.find(name, capture.node.start_byte)
+        wider = scope.find(name, capture.start)
         if wider is not None and wider.entry is None:
             narrower = Origin(capture.part("type"), None)
-            scope.bind(Local(name, capture.node.end_byte, [narrower], wider=wider))
+            scope.bind(Local(name, capture.end, [narrower], wider=wider))
             # After `if (!(x instanceof T)) return`, the test holds beyond its own statement.
             wider.narrowings.append(narrower)

@@ -1,6 +1,5 @@
 """Reduces expressions and types to a table of terms, each stored once."""
 
-from collections.abc import Iterable
 from typing import cast
 
 from tree_sitter import Node
@@ -9,11 +8,13 @@ from rootward_parser.languages.engine.reading.captures import Capture, Captures,
 from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
 from rootward_parser.languages.engine.reading.scopes import Nesting
-from rootward_parser.languages.engine.records import FILE, UNKNOWN, Operation, Term
+from rootward_parser.languages.engine.records import CLASSES, FILE, UNKNOWN, Operation, Term
 
 EXCERPT_LIMIT = 40
 _MAX_DEPTH = 80
 _MAX_ALTERNATIVES = 6
+_LITERALS = frozenset({"string", "integer", "float", "boolean", "char", "null"})
+_CALL_MARKS = frozenset({"chained", "operator", "plain"})
 
 
 class Terms:
@@ -29,14 +30,16 @@ class Terms:
         self._positions = {nesting.file: FILE}
         self._of_node: dict[int, int] = {}
         self._of_local: dict[Local, int] = {}
+        self._arguments: dict[int, list[Node]] = {}
+        self._starts: dict[Entry, int] = {}
         self._depth = 0
 
     def add(
-        self, operation: Operation, of: int = 0, text: str = "", items: Iterable[int] = ()
+        self, operation: Operation, of: int = 0, text: str = "", items: tuple[int, ...] = ()
     ) -> int:
-        term = Term(operation, of, text, tuple(items))
-        index = self._indexes.setdefault(term, len(self.table))
-        if index == len(self.table):
+        term, count = Term(operation, of, text, items), len(self.table)
+        index = self._indexes.setdefault(term, count)
+        if index == count:
             self.table.append(term)
         return index
 
@@ -46,49 +49,58 @@ class Terms:
             self.entries.append(entry)
         return index
 
-    def wrap(self, operation: Operation, of: int, text: str = "", items: Iterable[int] = ()) -> int:
+    def wrap(
+        self, operation: Operation, of: int, text: str = "", items: tuple[int, ...] = ()
+    ) -> int:
         return self.add(operation, of, text, items) if of else UNKNOWN
 
-    def either(self, alternatives: Iterable[int]) -> int:
-        known = list(dict.fromkeys(filter(None, alternatives)))[:_MAX_ALTERNATIVES]
+    def either(self, alternatives: list[int]) -> int:
+        if len(alternatives) == 1:
+            return alternatives[0]
+        known = tuple(dict.fromkeys(filter(None, alternatives)))[:_MAX_ALTERNATIVES]
         return self.add("either", items=known) if len(known) > 1 else sum(known)
 
     def path(self, names: list[str], entry: Entry) -> int:
         """A qualified name. An empty first part stands for the global namespace."""
         if not names:
             return UNKNOWN
-        term = self.add("name", self.position(entry), names[0]) if names[0] else self.add("root")
+        term = self.add("name", self._start(entry), names[0]) if names[0] else self.add("root")
         for name in names[1:]:
             term = self.add("member", term, name)
         return term
 
     def of(self, node: Node | None) -> int:
-        if node is None:
-            return UNKNOWN
-        index = self._of_node.get(node.id)
+        return UNKNOWN if node is None else self.of_id(node.id)
+
+    def of_each(self, nodes: list[Node]) -> tuple[int, ...]:
+        return tuple([self.of_id(node.id) for node in nodes])
+
+    def of_id(self, node: int) -> int:
+        index = self._of_node.get(node)
         if index is not None:
             return index
-        if entry := self._nesting.by_node.get(node.id):
-            return self.add("declared", self.position(entry))
-        capture = self._captures.terms.get(node.id)
+        if node in self._nesting.by_node:
+            return self.add("declared", self.position(self._nesting.by_node[node]))
+        capture = self._captures.terms.get(node)
         if capture is None or self._depth > _MAX_DEPTH:
             return UNKNOWN
         self._depth += 1
-        index = self._of_node[node.id] = self._reduce(capture)
+        index = self._of_node[node] = self._reduce(capture)
         self._depth -= 1
         return index
 
     def of_origin(self, origin: Origin) -> int:
+        steps = origin.steps
         if origin.parameter is not None:
             function, at = origin.parameter
-            term = self.add("parameter", self.position(function), items=[at])
-        elif declared := self.wrap("instance", self.of(origin.type)):
-            if origin.steps[:1] in ((("each", ""),), (("element", ""),)):
-                origin = origin._replace(steps=origin.steps[1:])
-            term = self.add("instance", self.table[declared].of, items=[self.of(origin.value)])
+            term = self.add("parameter", self.position(function), "", (at,))
+        elif origin.type is not None and (declared := self.of(origin.type)):
+            if steps and steps[0] in (("each", ""), ("element", "")):
+                steps = steps[1:]
+            term = self.add("instance", declared, "", (self.of(origin.value),))
         else:
             term = self.of(origin.value)
-        for operation, argument in origin.steps:
+        for operation, argument in steps:
             if operation in ("item", "result"):
                 term = self._item(cast(Operation, operation), term, int(argument))
             else:
@@ -98,7 +110,8 @@ class Terms:
     def of_local(self, local: Local) -> int:
         if local.entry is not None:
             return self.add("declared", self.position(local.entry))
-        if local not in self._of_local:
+        index = self._of_local.get(local)
+        if index is None:
             # A variable may be assigned from itself.
             self._of_local[local] = UNKNOWN
             origins = local.origins[:_MAX_ALTERNATIVES] + local.narrowings[:_MAX_ALTERNATIVES]
@@ -107,32 +120,73 @@ class Terms:
                 self._depth += 1
                 held.append(self.of_local(local.wider))
                 self._depth -= 1
-            self._of_local[local] = self.add("local", self.either(held), local.name)
-        return self._of_local[local]
+            index = self._of_local[local] = self.add("local", self.either(held), local.name)
+        return index
 
     def arguments(self, call: Capture) -> list[Node]:
-        listed = call.part("arguments")
-        given = [*(children(listed) if listed else ()), *call.parts.get("argument", ())]
-        # `f.call(receiver, a)` passes only `a`.
-        return given[1:] if "reflective" in call.marks else given
+        given = self._arguments.get(call.id)
+        if given is None:
+            listed = call.part("arguments")
+            given = children(listed) if listed else []
+            if "argument" in call.parts:
+                given += call.parts["argument"]
+            if "reflective" in call.marks:
+                del given[:1]  # `f.call(receiver, a)` passes only `a`.
+            self._arguments[call.id] = given
+        return given
+
+    def _start(self, entry: Entry) -> int:
+        """Where to look a name up from: the nearest entry that has names beside its locals.
+
+        So all of a file's functions share one term for a name, which is resolved once.
+        """
+        start = self._starts.get(entry)
+        if start is None:
+            level = entry
+            while level.parent is not None and not self._has_names(level):
+                level = level.parent
+            start = self._starts[entry] = self.position(level)
+        return start
+
+    def _has_names(self, entry: Entry) -> bool:
+        language = self._language
+        if language.bare_calls or language.has_extension_functions or language.implicit_receivers:
+            return True
+        if entry.kind in CLASSES or entry.kind == "extension":
+            imports = (member.imported for member in entry.members)
+            return language.implicit_self or any(each and each.everything for each in imports)
+        return entry.kind in ("namespace", "module") or bool(entry.members)
+
+    def _around(self, entry: Entry, name: str, position: int) -> Entry:
+        """A name among a class's bases is not one that the class inherits."""
+        bases = entry.capture.parts["base"]
+        if entry.parent is None or entry.kind not in CLASSES or self._language.bare_calls:
+            return entry
+        among = any(base.start_byte <= position < base.end_byte for base in bases)
+        return entry.parent if among and all(m.key != name for m in entry.members) else entry
 
     def _item(self, operation: Operation, whole: int, at: int) -> int:
         term = self.table[whole]
         if term.operation == "tuple" and at < len(term.items):
             return term.items[at]
-        return self.wrap(operation, whole, items=[at])
+        return self.wrap(operation, whole, items=(at,))
 
     def _reduce(self, capture: Capture) -> int:
         role = capture.role.partition(".")[2]
         match role:
             case "name":
-                return self._name(capture, capture.node, variables=capture.role == "expr.name")
-            case "path":
-                return self._generic(self._qualified(capture), capture)
+                return self._name(capture, capture.start, capture.end, capture.role == "expr.name")
             case "member":
                 return self._member(capture)
             case "call" | "new":
                 return self._call(capture)
+            case _ if role in _LITERALS:
+                if "computed" in capture.marks:
+                    return self.add("builtin", 0, role)
+                text = self._captures.excerpt(capture.start, capture.end, EXCERPT_LIMIT)
+                return self.add("literal", self.add("builtin", 0, role), text)
+            case "path":
+                return self._generic(self._qualified(capture), capture)
             case "self" | "super":
                 return self._this(cast(Operation, role), capture)
             case "module":
@@ -145,7 +199,7 @@ class Terms:
                 return inner
             case "class" | "array":
                 name = self._language.class_of_classes if role == "class" else "[]"
-                return self.add("builtin", text=name, items=[self.of(capture.inner("value"))])
+                return self.add("builtin", text=name, items=(self.of(capture.inner("value")),))
             case "cast":
                 return self.wrap("instance", self.of(capture.inner("type")))
             case "element" | "typeof":
@@ -160,46 +214,48 @@ class Terms:
                 return self.add("builtin", text=name) if name.isidentifier() else UNKNOWN
             case "either" | "tuple" | "list" | "map":
                 return self._compound(role, capture)
-            case "string" | "integer" | "float" | "boolean" | "char" | "null":
-                if "computed" in capture.marks:
-                    return self.add("builtin", text=role)
-                node = capture.node
-                text = self._captures.excerpt(node.start_byte, node.end_byte, EXCERPT_LIMIT)
-                return self.add("literal", self.add("builtin", text=role), text)
         return UNKNOWN
 
     def _qualified(self, capture: Capture) -> int:
-        scope = self._nesting.scope_of[capture.node.id]
+        scope = self._nesting.scope_of[capture.id]
         names = self._language.split(self._captures.text(capture.node))
-        local = scope.find(names[0], capture.node.start_byte, variables=False) if names else None
+        local = scope.find(names[0], capture.start, variables=False) if names else None
         if local is None:
-            return self.path(names, scope.entry)
+            entry = scope.entry
+            if names and "base" in entry.capture.parts:
+                entry = self._around(entry, names[0], capture.start)
+            return self.path(names, entry)
         term = self.of_local(local)
         for name in names[1:]:
             term = self.add("member", term, name)
         return term
 
     def _entry(self, capture: Capture) -> Entry:
-        return self._nesting.scope_of[capture.node.id].entry
+        return self._nesting.scope_of[capture.id].entry
 
     def _this(self, operation: Operation, capture: Capture) -> int:
         return self.add(operation, self.position(self._entry(capture)))
 
-    def _name(self, capture: Capture, node: Node, *, variables: bool) -> int:
-        scope = self._nesting.scope_of[capture.node.id]
-        name = self._captures.text(node) + "!" * ("macro" in capture.marks)
-        if local := scope.find(name, node.start_byte, variables=variables):
+    def _name(self, capture: Capture, start: int, end: int, variables: bool) -> int:
+        scope, name = self._nesting.scope_of[capture.id], self._captures.between(start, end)
+        if "macro" in capture.marks:
+            name += "!"
+        local = scope.find(name, start, variables=variables)
+        if local is not None:
             return self.of_local(local)
-        return self.add("name", self.position(scope.entry), name)
+        entry = scope.entry
+        if "base" in entry.capture.parts:
+            entry = self._around(entry, name, start)
+        return self.add("name", self._start(entry), name)
 
-    def _member(self, capture: Capture) -> int:
+    def _member(self, capture: Capture, holder: Node | None = None) -> int:
         """Without an object, it is a member of the enclosing class."""
-        holder = capture.part("object")
+        holder = holder or capture.part("object")
         if holder is None:
             owner = self._this("super" if "super" in capture.marks else "self", capture)
         else:
-            owner = self.of(holder)
-            spelled = self._captures.terms.get(holder.id)
+            key = holder.id
+            owner, spelled = self.of_id(key), self._captures.terms.get(key)
             if spelled and spelled.role.startswith("type.") and spelled.role != "type.self":
                 owner = self.wrap("static", owner)
         if "super" in capture.marks and "name" not in capture.parts:
@@ -218,33 +274,37 @@ class Terms:
             if created is None:
                 callee = self._this("super" if "super" in capture.marks else "self", capture)
             else:
-                callee = self._generic(self.of(created), capture, "types")
+                callee = self.of(created)
         elif target := capture.captured("callee"):
-            callee = self._generic(self.of(target), capture, "types")
-        elif capture.part("object") or "super" in capture.marks:
-            callee = self._generic(self._member(capture), capture, "types")
+            callee = self.of(target)
+        elif (holder := capture.part("object")) or "super" in capture.marks:
+            callee = self._member(capture, holder)
         elif named := capture.part("name"):
-            callee = self._name(capture, named, variables=not self._language.separate_methods)
-            callee = self._generic(callee, capture, "types")
+            variables = not self._language.separate_methods
+            callee = self._name(capture, named.start_byte, named.end_byte, variables)
         else:
             return UNKNOWN
-        text = " ".join(sorted(capture.marks & {"chained", "operator", "plain"}))
-        return self.wrap(operation, callee, text, map(self.of, self.arguments(capture)))
+        if "types" in capture.parts:
+            callee = self._generic(callee, capture, "types")
+        if not callee:
+            return UNKNOWN
+        text = " ".join(sorted(capture.marks & _CALL_MARKS)) if capture.marks else ""
+        return self.add(operation, callee, text, self.of_each(self.arguments(capture)))
 
     def _generic(self, base: int, capture: Capture, part: str = "arguments") -> int:
         listed = capture.captured(part)
         if listed is None:
             return base
         given = [node for node in children(listed) if node.type != "lifetime"]
-        return self.wrap("generic", base, items=map(self.of, given))
+        return self.add("generic", base, "", self.of_each(given)) if base else UNKNOWN
 
     def _compound(self, role: str, capture: Capture) -> int:
         nodes = capture.parts.get("value") or children(capture.node)
         if role == "either":
-            return self.either(map(self.of, nodes[:_MAX_ALTERNATIVES]))
+            return self.either(list(self.of_each(nodes[:_MAX_ALTERNATIVES])))
         if role == "list":
             return self.add("list", self.of(nodes[0]) if nodes else UNKNOWN)
-        items = [self.of(node) for node in nodes[: _MAX_ALTERNATIVES * 2]]
+        items = self.of_each(nodes[: _MAX_ALTERNATIVES * 2])
         if role == "map":
             return self.add("builtin", text="map", items=items)
         return items[0] if len(items) == 1 else self.add("tuple", items=items)

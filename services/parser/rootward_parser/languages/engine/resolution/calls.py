@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec import Struct
+
 from rootward_parser.languages.engine import stdlib
 from rootward_parser.languages.engine.records import CLASSES, CONSTRUCTOR, Term
 from rootward_parser.languages.engine.resolution import overloads
@@ -18,6 +20,7 @@ from rootward_parser.languages.engine.values import (
     Unit,
     Value,
     alternatives,
+    first_of,
     substitute,
     symbols_first,
     type_variable,
@@ -29,7 +32,9 @@ if TYPE_CHECKING:
 _MAX_EXTENSIONS = 60
 
 
-class Call(NamedTuple):
+class Call(Struct, gc=False):
+    """Filled in step by step while it is resolved, and not changed afterwards."""
+
     arguments: Arguments
     function: Entity | None = None
     """As declared: it may be a prototype, a lambda or only a function's type."""
@@ -53,9 +58,12 @@ class Calls:
 
     def call(self, unit: Unit, index: int) -> Call:
         term = unit.terms[index]
-        unknown = Call(Arguments(unit, term.items))
-        return self._resolver.once(
-            (unit.path, index, "run"), lambda: self._call(unknown, term), unknown
+        arguments = Arguments(unit, term.items)
+        return self._resolver.memo.once(
+            (unit, index, "run"),
+            index < unit.public_terms,
+            lambda: self._call(Call(arguments), term),
+            Call(arguments),
         )
 
     def _call(self, call: Call, term: Term) -> Call:
@@ -71,15 +79,16 @@ class Calls:
         )
         if extensible and (extension := self._extension_call(call, callee)):
             return extension
-        call = call._replace(receiver=found.receiver, exact=found.exact)
+        call.receiver, call.exact = found.receiver, found.exact
         first = found.first
         if isinstance(first, External):
-            return call._replace(external=first)
+            call.external = first
+            return call
         if not isinstance(first, Entity):
             return self._indirect(call, resolver.value(unit, term.of), term)
         if first.kind in ("class", "alias") and not self._prefers_function(found, call):
             return self._construct(call, resolver.instance(unit, term.of), term)
-        if first.marked("getter") and not self._language.separate_methods:
+        if "getter" in first.marks and not self._language.separate_methods:
             return self._indirect(call, resolver.returned(first, found.receiver), term)
         if functions := _functions(found):
             return self._run(call, functions)
@@ -96,41 +105,46 @@ class Calls:
         return any(call.arguments.fit(function) for function in _functions(found))
 
     def _run(self, call: Call, functions: list[Entity]) -> Call:
-        arguments = call.arguments
-        if functions[0].marked("instance") and not isinstance(call.receiver, Instance):
-            arguments = arguments._replace(skipped=-1)
         function, clear = functions[0], True
-        if not self._language.overloads:
+        if "instance" in function.marks and not isinstance(call.receiver, Instance):
+            call.arguments = Arguments(call.arguments.unit, call.arguments.terms, -1)
+        if len(functions) > 1 and not self._language.overloads:
             functions = [each for each in functions if _is_alternative(each, function)]
         if len(functions) > 1:
-            function, clear = overloads.choose(self._resolver, functions, arguments)
-        exact = call.exact and (clear or not self._language.overloads)
-        return call._replace(arguments=arguments, function=function, exact=exact)
+            function, clear = overloads.choose(self._resolver, functions, call.arguments)
+        call.function = function
+        call.exact = call.exact and (clear or not self._language.overloads)
+        return call
 
     def _indirect(self, call: Call, callee: Value | None, term: Term) -> Call:
         """A call through a variable, a parameter or the result of another call."""
-        call = call._replace(exact=False)
+        call.exact = False
         for value in symbols_first(self._language.default_export(self._resolver, callee)):
             if isinstance(value, External):
-                return call._replace(external=value)
+                call.external = value
+                break
             if isinstance(value, Entity) and value.kind == "class":
-                return self._construct(call, Instance(value), term)._replace(exact=False)
+                self._construct(call, Instance(value), term).exact = False
+                break
             if isinstance(value, Instance):
                 name = self._language.operator("()")
                 found = self._resolver.names.member(value, name, "call", call.arguments.unit)
                 if functions := _functions(found):
-                    return self._run(call._replace(receiver=value), functions)
+                    call.receiver = value
+                    return self._run(call, functions)
             if function := self.signature(value):
-                return call._replace(function=function, receiver=None)
+                call.function, call.receiver = function, None
+                break
         return call
 
     def _construct(self, call: Call, created: Value | None, term: Term) -> Call:
-        created = next(iter(alternatives(created)), None)
-        call = call._replace(created=created, receiver=created, exact=True)
+        created = call.created = call.receiver = first_of(created)
+        call.exact = True
         if not isinstance(created, Instance) or not isinstance(created.of, Entity):
             return call
         if created.of.kind == "function":
-            return call._replace(function=created.of)
+            call.function = created.of
+            return call
         found = self._resolver.names.member(created, CONSTRUCTOR, "call", call.arguments.unit)
         functions = _functions(found)
         if self._language.overloads:
@@ -146,13 +160,13 @@ class Calls:
         if not named:
             return None
         if callee.operation == "member":
-            receiver = next(iter(alternatives(resolver.value(unit, callee.of))), None)
+            receiver = first_of(resolver.value(unit, callee.of))
         else:
-            receiver = resolver.this(Entity(unit, callee.of))
+            receiver = resolver.this(unit.entities[callee.of])
         if isinstance(receiver, Entity | Namespace):
             return None
         # C# lists the receiver among the parameters.
-        arguments = call.arguments._replace(skipped=int(named[0].marked("extension")))
+        arguments = Arguments(unit, call.arguments.terms, int(named[0].marked("extension")))
         scored = [
             (overloads.compatibility(resolver, receiver, self.receiver_of(function)), function)
             for function in named
@@ -163,12 +177,11 @@ class Calls:
         if best == 0:
             functions = [f for f in functions if self._language.is_in_scope(resolver, unit, f)]
         functions.sort(key=lambda function: function.unit.path != unit.path)
-        call = call._replace(arguments=arguments, receiver=receiver)
-        return self._run(call, functions) if functions else None
+        return self._run(Call(arguments, receiver=receiver), functions) if functions else None
 
     def implementation(self, function: Entity) -> Entity:
         """The definition of a prototype, if it is in the repository."""
-        if not function.marked("prototype"):
+        if "prototype" not in function.marks:
             return function
         namesakes = self._language.definitions_of(self._resolver, function)
         defined = [f for f in namesakes if f.kind == "function" and not f.marked("prototype")]
@@ -197,10 +210,11 @@ class Calls:
                     underlying = self._resolver.instance(of.unit, of.declaration.type)
                     if isinstance(underlying, Entity):
                         return underlying
-                members = [m for name in of.declaration.members for m in of.members(name)]
-                abstract = [member for member in members if member.marked("abstract")]
-                if of.kind == "interface" and len(abstract) == 1:
-                    return abstract[0]
+                if of.kind == "interface":
+                    members = [m for name in of.declaration.members for m in of.members(name)]
+                    abstract = [member for member in members if "abstract" in member.marks]
+                    if len(abstract) == 1:
+                        return abstract[0]
         return None
 
     def result(self, unit: Unit, index: int) -> Value | None:
@@ -234,7 +248,7 @@ class Calls:
                 return resolver.instance(unit, term.of)
         if callee.operation == "name" and callee.text in ("apply", "also"):
             has_receiver = self._language.lambda_receivers
-            return resolver.this(Entity(unit, callee.of)) if has_receiver else None
+            return resolver.this(unit.entities[callee.of]) if has_receiver else None
         if callee.operation == "member":
             receiver = resolver.value(unit, callee.of)
             callback = self.signature(resolver.value(unit, term.items[-1])) if term.items else None
@@ -254,8 +268,8 @@ class Calls:
         term = unit.terms[index]
         if term.operation == "named":
             term = unit.terms[term.of]
-        is_function = term.operation == "declared" and unit.declarations[term.of].kind == "function"
-        return Entity(unit, term.of) if is_function else None
+        is_function = term.operation == "declared" and unit.entities[term.of].kind == "function"
+        return unit.entities[term.of] if is_function else None
 
     def _bindings(self, call: Call, term: Term, *, lambdas: bool) -> Bindings:
         """The function's type arguments: as written, or as its arguments imply."""
@@ -305,8 +319,8 @@ class Calls:
         return self._language.implicit_receiver(self._resolver, function)
 
     def expected(self, function: Entity) -> Expected:
-        return self._resolver.once(
-            ("expected", function), lambda: self._expected(function), Expected()
+        return self._resolver.memo.once(
+            ("expected", function), function.is_public, lambda: self._expected(function), Expected()
         )
 
     def _expected(self, function: Entity) -> Expected:

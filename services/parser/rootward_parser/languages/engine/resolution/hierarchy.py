@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rootward_parser.languages.engine.records import CLASSES, CONSTRUCTOR
@@ -29,11 +28,12 @@ class Hierarchy:
         self._resolver = resolver
         self._language = resolver.language
         self._catalog = resolver.catalog
+        self._memo = resolver.memo
         self._resolving_bases: set[Entity] = set()
 
     def primary_part(self, entity: Entity) -> Entity:
         """The one declaration that represents a partial or reopened class."""
-        if "partial" not in entity.declaration.marks:
+        if "partial" not in entity.marks:
             return entity
         named = self._catalog.named(entity.qualified(), None)
         return named[0] if named and named[0].marked("partial") else entity
@@ -44,7 +44,9 @@ class Hierarchy:
             return self.primary_part(container)
         if container.kind != "extension":
             return None
-        return self._resolver.once(("owner", container), lambda: self._extended(container), None)
+        return self._memo.once(
+            ("owner", container), container.is_public, lambda: self._extended(container), None
+        )
 
     def _extended(self, extension: Entity) -> Entity | None:
         unit, term = extension.unit, extension.declaration.type
@@ -58,8 +60,9 @@ class Hierarchy:
     def extensions(self, of: Entity) -> list[Entity]:
         if not of.name or not self._language.has_extensions:
             return []
-        return self._resolver.once(
+        return self._memo.once(
             ("extensions", of),
+            of.is_public,
             lambda: [each for each in self._catalog.extensions(of) if self._extends(each, of)],
             [],
         )
@@ -72,16 +75,21 @@ class Hierarchy:
 
     def members(self, of: Entity, name: str) -> list[Entity]:
         """The class's own members of this name, from all its parts and extensions."""
-        if of.marked("partial"):
+        if "partial" in of.marks:
             return self._catalog.named((*of.qualified(), name), None) or of.members(name)
         found = of.members(name) if of.kind != "function" else []
-        for extension in sorted(self.extensions(of), key=lambda each: bool(each.declaration.bases)):
-            found += extension.members(name)
+        if self._language.has_extensions and (extensions := self.extensions(of)):
+            holders = [each for each in extensions if name in each.declaration.members]
+            for extension in sorted(holders, key=lambda each: bool(each.declaration.bases)):
+                found += extension.members(name)
         return found
 
     def is_resolving_bases(self, of: Entity) -> bool:
         """Whether its bases are being resolved right now, so that they can't be searched yet."""
-        return of in self._resolving_bases
+        if of not in self._resolving_bases:
+            return False
+        self._memo.taint()
+        return True
 
     def bases(self, part: Entity) -> list[Value]:
         """What one declaration lists as its bases."""
@@ -92,7 +100,7 @@ class Hierarchy:
 
     def mro(self, of: Entity) -> list[Instance]:
         """The class and then its ancestors, in the order in which members are looked up."""
-        return self._resolver.once(("lineage", of), lambda: self._mro(of), [Instance(of)])
+        return self._memo.once(("lineage", of), of.is_public, lambda: self._mro(of), [Instance(of)])
 
     def _mro(self, of: Entity) -> list[Instance]:
         parts = self._catalog.parts_with_bases(of) if of.marked("partial") else [of]
@@ -116,14 +124,18 @@ class Hierarchy:
             mro[1:] = sorted(mro[1:], key=_is_interface)
         return mro
 
-    def ancestry(self, instance: Instance) -> Iterator[Instance]:
+    def ancestry(self, instance: Instance) -> list[Instance]:
         """The `mro`, with an instance's type arguments filled in."""
-        yield instance
-        if isinstance(instance.of, Entity):
-            bindings = _arguments(instance.of, instance)
-            for ancestor in self.mro(instance.of)[1:]:
-                filled = substitute(ancestor, bindings)
-                yield filled if isinstance(filled, Instance) else ancestor
+        if not isinstance(instance.of, Entity):
+            return [instance]
+        mro = self.mro(instance.of)
+        if not instance.arguments:
+            return mro
+        bindings, found = _arguments(instance.of, instance), [instance]
+        for ancestor in mro[1:]:
+            filled = substitute(ancestor, bindings)
+            found.append(filled if isinstance(filled, Instance) else ancestor)
+        return found
 
     def bindings(self, receiver: Value | None, member: Entity) -> Bindings:
         """What the type parameters around a member stand for, when it is used on a receiver."""
@@ -133,16 +145,21 @@ class Hierarchy:
         owner = self.owner(container)
         if owner is None or not owner.declaration.generics:
             return {}
-        for ancestor in self.ancestry(receiver):
+        for ancestor in [receiver] if receiver.of is owner else self.ancestry(receiver):
             if ancestor.of == owner:
                 return {**_arguments(owner, ancestor), **_arguments(container, ancestor)}
         return {}
 
     def descends(self, of: Entity, ancestor: Entity) -> bool:
-        return any(each.of == ancestor for each in self.mro(of))
+        return ancestor in [each.of for each in self.mro(of)]
 
     def overridden(self, method: Entity) -> list[Entity]:
         """Every method of an ancestor that this one replaces, nearest first."""
+        return self._memo.shared(
+            ("overridden", method), method.is_public, lambda: self._overridden(method)
+        )
+
+    def _overridden(self, method: Entity) -> list[Entity]:
         owner = self.owner(method.parent)
         if method.name == CONSTRUCTOR or (method.marked("static") and self._language.overloads):
             return []
@@ -160,26 +177,24 @@ class Hierarchy:
 
     def overriders(self, method: Entity) -> list[Entity]:
         """The methods that may run in place of this one."""
-        resolver, name = self._resolver, method.name
-        key = (self._language.name, "overriders", name)
-        table = resolver.project.remember(key, lambda: resolver.fresh().hierarchy.dispatch(name))
-        places = table.get((method.unit.path, method.index), ())
-        return [Entity(unit, index) for path, index in places if (unit := self._catalog.unit(path))]
+        name = method.name
+        table = self._resolver.project.remember(
+            (self, name), self._memo.apart, lambda: self._dispatch(name)
+        )
+        return table.get(method, [])
 
-    def dispatch(self, name: str) -> dict[tuple[str, int], list[tuple[str, int]]]:
+    def _dispatch(self, name: str) -> dict[Entity, list[Entity]]:
         """For each method of a name that is overridden, those that override it."""
-        table: dict[tuple[str, int], list[tuple[str, int]]] = {}
+        table: dict[Entity, list[Entity]] = {}
         for method in self._catalog.functions(name, _MAX_SAME_NAME):
-            if not method.marked("abstract"):
+            if "abstract" not in method.marks:
                 for base in self._language.overridden(self._resolver, method):
-                    base = self._resolver.calls.implementation(base)
-                    place = (method.unit.path, method.index)
-                    table.setdefault((base.unit.path, base.index), []).append(place)
+                    table.setdefault(self._resolver.calls.implementation(base), []).append(method)
         return table
 
     def _replaces(self, method: Entity, candidate: Entity) -> bool:
         for mark in ("static", "setter"):
-            if method.marked(mark) != candidate.marked(mark):
+            if (mark in method.marks) != (mark in candidate.marks):
                 return False
         if not self._language.overloads:
             return True

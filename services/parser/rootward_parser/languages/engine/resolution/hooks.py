@@ -37,6 +37,10 @@ class ResolutionHooks(Traits):
         found = resolver.names.declared(module, name, want)
         return found if found.values else resolver.names.from_wildcards(module, name, want)
 
+    def may_export(self, module: Entity, name: str) -> bool:
+        """False where `exported` would surely find nothing, which saves asking it."""
+        return True
+
     def default_export(self, resolver: Resolver, value: Value | None) -> Value | None:
         """What a module stands for where it is called or extended itself."""
         return value

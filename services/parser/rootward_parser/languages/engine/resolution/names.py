@@ -13,7 +13,6 @@ from rootward_parser.languages.engine.values import (
     Found,
     Instance,
     Namespace,
-    Union,
     Unit,
     Value,
     Want,
@@ -26,8 +25,10 @@ if TYPE_CHECKING:
 _TYPES = frozenset({"class", "interface", "alias", "generic", "module", "namespace", "file"})
 
 
-def _suits(entity: Entity, want: Want) -> bool:
-    declaration = entity.declaration
+def _suits(value: Value, want: Want) -> bool:
+    if not isinstance(value, Entity):
+        return True
+    declaration = value.declaration
     if want == "type":
         return declaration.kind in _TYPES or "signature" in declaration.marks
     if declaration.kind != "function":
@@ -46,6 +47,7 @@ class Names:
         self._resolver = resolver
         self._language = resolver.language
         self._catalog = resolver.catalog
+        self._memo = resolver.memo
 
     def lexical(self, scope: Entity, name: str, want: Want) -> Found:
         """A bare name, from the innermost declaration outward."""
@@ -60,57 +62,63 @@ class Names:
             elif kind == "function":
                 found = NOTHING
                 if receiver := self._resolver.calls.receiver_of(level):
-                    found = self.member(receiver, name, want, scope.unit)._replace(exact=False)
+                    found = self.member(receiver, name, want, scope.unit).inferred()
             else:
                 found = self._in_container(level, name, want)
-            if not _is_known(found) and level.declaration.wildcards:
-                found = self.from_wildcards(level, name, want)
-            if _is_known(found):
+            if found.values and _is_known(found):
                 return found
+            if level.declaration.wildcards:
+                found = self.from_wildcards(level, name, want)
+                if found.values:
+                    return found
         return self._language.undeclared(self._resolver, scope, name, want)
 
     def member(self, holder: Value | None, name: str, want: Want, asker: Unit) -> Found:
-        match holder:
-            case Union(values):
-                for value in values:
-                    if _is_known(found := self.member(value, name, want, asker)):
-                        return found._replace(exact=False)
-                return self.member(values[0], name, want, asker)
-            case Namespace(names):
-                return self._in_namespace(names, name, want, asker)
-            case External() if name == "default":
-                return Found((holder,))
-            case External():
-                return Found((External(f"{holder.name}.{name}", holder.library),), holder)
-            case Instance(External() as outside):
-                return self.member(outside, name, want, asker)._replace(receiver=holder)
-            case Instance():
+        if isinstance(holder, Instance):
+            of = holder.of
+            if isinstance(of, Entity):
+                return self._in_class(of, holder, name, want, asker)
+            return Found((_outside(of, name),), holder)
+        if isinstance(holder, Entity):
+            if holder.kind not in ("file", "module"):
                 return self._in_class(holder, holder, name, want, asker)
-            case Entity() if holder.kind in ("file", "module"):
-                return self._resolver.once(
-                    ("member", holder, name, want),
-                    lambda: self._language.exported(self._resolver, holder, name, want),
-                    NOTHING,
-                )
-            case Entity():
-                return self._in_class(Instance(holder), holder, name, want, asker)
-        return NOTHING
+            return self._exported(holder, name, want)
+        if isinstance(holder, Namespace):
+            return self._in_namespace(holder.names, name, want, asker)
+        if isinstance(holder, External):
+            return Found((_outside(holder, name),), None if name == "default" else holder)
+        if holder is None:
+            return NOTHING
+        for value in holder.values:
+            if _is_known(found := self.member(value, name, want, asker)):
+                return found.inferred()
+        return self.member(holder.values[0], name, want, asker)
+
+    def _exported(self, module: Entity, name: str, want: Want) -> Found:
+        if not self._language.may_export(module, name):
+            return NOTHING
+        return self._memo.once(
+            ("member", module, name, want),
+            module.is_public,
+            lambda: self._language.exported(self._resolver, module, name, want),
+            NOTHING,
+        )
 
     def declared(self, container: Entity, name: str, want: Want) -> Found:
         """What is written directly inside a declaration, with imports followed."""
-        return self.choose(container.members(name), want)
+        members = container.members(name)
+        return self.choose(members, want) if members else NOTHING
 
-    def from_wildcards(self, container: Entity, name: str, want: Want, mark: str = "") -> Found:
-        """What a declaration's wildcard imports bring in; with `mark`, only those that have it."""
-        wildcards = [Entity(container.unit, index) for index in container.declaration.wildcards]
-        return self.search_wildcards(
-            [w for w in wildcards if not mark or w.marked(mark)], name, want
-        )
+    def from_wildcards(self, container: Entity, name: str, want: Want) -> Found:
+        """What a declaration's wildcard imports bring in."""
+        wildcards = [container.unit.entities[index] for index in container.declaration.wildcards]
+        return self.search_wildcards(wildcards, name, want)
 
     def search_wildcards(self, wildcards: Iterable[Entity], name: str, want: Want) -> Found:
         for wildcard in wildcards:
             opened = self._resolver.refer(wildcard.unit, wildcard.declaration.value, "type").first
-            if _is_known(found := self.member(opened, name, want, wildcard.unit)):
+            found = self.member(opened, name, want, wildcard.unit)
+            if found.values and _is_known(found):
                 return found
         return NOTHING
 
@@ -127,7 +135,7 @@ class Names:
         """Of several declarations of one name, those that suit how the name is used."""
         values: list[Value] = []
         for entity in entities:
-            if entity.kind == "import" or self._is_shorthand(entity):
+            if entity.kind == "import" or (entity.kind == "variable" and _is_shorthand(entity)):
                 unit, term = entity.unit, entity.declaration.value
                 referred = self._resolver.refer(unit, term, want).values
                 values += referred or symbols_first(self._resolver.value(unit, term))
@@ -135,7 +143,9 @@ class Names:
                 values.append(Namespace(entity.qualified()))
             else:
                 values.append(self._resolver.hierarchy.primary_part(entity))
-        suited = [v for v in values if not isinstance(v, Entity) or _suits(v, want)]
+        if len(values) == 1 and _suits(values[0], want):
+            return Found((values[0],))
+        suited = [value for value in values if _suits(value, want)]
         if not suited and want == "type" and self._language.extends_variables:
             suited = [value for value in values if _kind(value) == "function"]
         elif not suited and want != "type":
@@ -149,24 +159,11 @@ class Names:
             suited.sort(key=lambda v: isinstance(v, Entity) and _is_placeholder(v))
         return Found(tuple(dict.fromkeys(suited)))
 
-    def _is_shorthand(self, entity: Entity) -> bool:
-        """Whether a variable is not a symbol and only forwards a name, as in `{ parse }`."""
-        declaration = entity.declaration
-        if declaration.kind != "variable" or declaration.symbol or declaration.type:
-            return False
-        operation = entity.unit.terms[declaration.value].operation
-        return operation in ("name", "member", "module", "declared")
-
     def _in_container(self, level: Entity, name: str, want: Want) -> Found:
         own = level.members(name)
         is_open = self._language.global_names and level.kind in ("file", "namespace")
-        if not is_open or any(entity.kind == "import" for entity in own):
+        if not is_open or (own and any(entity.kind == "import" for entity in own)):
             return self.choose(own, want) if own else NOTHING
-        return self._resolver.once(
-            (level, name, want), lambda: self._in_namespaces(level, own, name, want), NOTHING
-        )
-
-    def _in_namespaces(self, level: Entity, own: list[Entity], name: str, want: Want) -> Found:
         names = level.qualified()
         outer = len(level.declaration.qualifiers) if self._language.nested_namespaces else 0
         for length in range(len(names), len(names) - outer - 1, -1):
@@ -178,13 +175,15 @@ class Names:
     def _in_namespace(
         self, names: tuple[str, ...], name: str, want: Want, asker: Unit, own: Sequence[Entity] = ()
     ) -> Found:
-        named = self._catalog.named((*names, name), asker)
-        shared = [entity for entity in named if self._language.is_visible(entity, asker)]
-        if any(entity.marked("static") for entity in own):
-            shared = [entity for entity in shared if entity.unit.path == asker.path]
-        found = self.choose([*own, *shared], want)
-        if not found.values and self._catalog.has_namespace((*names, name)):
-            return Found((Namespace((*names, name)),))
+        whole = (*names, name)
+        found, named = NOTHING, self._catalog.named(whole, asker)
+        if named or own:
+            shared = [entity for entity in named if self._language.is_visible(entity, asker)]
+            if own and any("static" in entity.marks for entity in own):
+                shared = [entity for entity in shared if entity.unit.path == asker.path]
+            found = self.choose([*own, *(each for each in shared if each not in own)], want)
+        if not found.values and self._catalog.has_namespace(whole):
+            return Found((Namespace(whole),))
         return found
 
     def _of_self(self, level: Entity, scope: Entity, name: str, want: Want) -> Found:
@@ -199,47 +198,66 @@ class Names:
                 else NOTHING
             )
             return inside if inside.values else self.declared(level, name, want)
-        if hierarchy.is_resolving_bases(owner):
+        is_nested = want == "type" and self.declared(owner, name, want).values
+        if not is_nested and hierarchy.is_resolving_bases(owner):
             return self.choose(hierarchy.members(owner, name), want)
         this = self._resolver.this(scope) if self._language.bare_calls else None
         if not isinstance(this, Entity):
             this = Instance(owner)
-        found = self._in_class(Instance(owner), this, name, want, scope.unit)
+        found = self._in_class(owner, this, name, want, scope.unit)
         if level.kind == "extension" and not _is_known(found) and level.declaration.qualifiers:
             # `void ns::A::f() { … }` sees what surrounds the class.
             return self.lexical(owner.parent, name, want)
         return found
 
-    def _in_class(
-        self, instance: Instance, receiver: Value, name: str, want: Want, asker: Unit
-    ) -> Found:
+    def _in_class(self, of: Entity, receiver: Value, name: str, want: Want, asker: Unit) -> Found:
+        on_class, in_test = isinstance(receiver, Entity), asker.is_test
+        values = self._memo.shared(
+            (of, name, want, on_class, in_test),
+            of.is_public,
+            lambda: self._class_members(of, name, want, on_class, in_test),
+        )
+        return NOTHING if values is None else Found(values, receiver)
+
+    def _class_members(
+        self, of: Entity, name: str, want: Want, on_class: bool, in_test: bool
+    ) -> tuple[Value, ...] | None:
         hierarchy = self._resolver.hierarchy
-        assert isinstance(instance.of, Entity)
-        if want == "type" and (nested := self.declared(instance.of, name, want)).values:
-            return nested._replace(receiver=receiver)
+        if want == "type" and (nested := self.declared(of, name, want).values):
+            return nested
         candidates: list[Entity] = []
-        outside: Value | None = None
-        for ancestor in hierarchy.mro(instance.of):
+        outside: External | None = None
+        for ancestor in hierarchy.mro(of):
             if isinstance(ancestor.of, External):
-                outside = outside or ancestor
+                outside = outside or ancestor.of
                 continue
             candidates += hierarchy.members(ancestor.of, name)
             if name == CONSTRUCTOR and (candidates or self._language.overloads):
                 break
         if not candidates:
-            if outside is not None and name != CONSTRUCTOR:
-                return self.member(outside, name, want, asker)._replace(receiver=receiver)
-            return NOTHING
-        on_class = isinstance(receiver, Entity)
+            return None if outside is None or name == CONSTRUCTOR else (_outside(outside, name),)
         if not self._language.overloads:
             candidates = [c for c in candidates if c.marked("static") == on_class] or candidates
         if self._language.mixins:
             candidates.sort(key=lambda candidate: candidate.marked("abstract"))
-        if not asker.is_test:
+        if not in_test:
             candidates = [c for c in candidates if not c.unit.is_test]
         if self._language.bare_calls and want == "value":
             want = "call"
-        return Found(self.choose(candidates, want).values, receiver)
+        return self.choose(candidates, want).values
+
+
+def _outside(holder: External, name: str) -> External:
+    return holder if name == "default" else External(f"{holder.name}.{name}", holder.library)
+
+
+def _is_shorthand(variable: Entity) -> bool:
+    """Whether it is not a symbol and only forwards a name, as in `{ parse }`."""
+    declaration = variable.declaration
+    if declaration.symbol or declaration.type:
+        return False
+    operation = variable.unit.terms[declaration.value].operation
+    return operation in ("name", "member", "module", "declared")
 
 
 def _kind(value: Value) -> str:
@@ -252,5 +270,5 @@ def _is_placeholder(entity: Entity) -> bool:
 
 def _is_known(found: Found) -> bool:
     """A library's class may have any member, so finding one there proves nothing."""
-    first = found.first
-    return first is not None and (found.receiver is None or not isinstance(first, External))
+    values = found.values
+    return bool(values) and (found.receiver is None or not isinstance(values[0], External))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from rootward_parser.languages.engine import stdlib
 from rootward_parser.languages.engine.records import Parameter
@@ -12,9 +14,11 @@ from rootward_parser.languages.engine.values import (
     Entity,
     External,
     Instance,
+    Union,
     Unit,
     Value,
     alternatives,
+    first_of,
     type_variable,
 )
 
@@ -31,7 +35,7 @@ _WIDENINGS = {("integer", "float"), ("char", "integer"), ("string", "char")}
 _USUAL = {"integer": "int", "float": "double"}
 
 
-class Arguments(NamedTuple):
+class Arguments(Struct, frozen=True, gc=False):
     unit: Unit
     terms: tuple[int, ...]
     skipped: int = 0
@@ -57,9 +61,11 @@ class Arguments(NamedTuple):
     def fit(self, function: Entity) -> bool:
         parameters = function.declaration.parameters
         count = len(self.terms) + self.skipped
-        if count < sum(not parameter.optional for parameter in parameters):
-            return False
-        return count <= len(parameters) or any(parameter.rest for parameter in parameters)
+        if count == len(parameters):
+            return True
+        if count < len(parameters):
+            return count >= len([each for each in parameters if not each.optional])
+        return any(each.rest for each in parameters)
 
 
 def choose(
@@ -82,10 +88,13 @@ def _shape(function: Entity) -> tuple[str, ...]:
 def _score(resolver: Resolver, function: Entity, arguments: Arguments) -> float:
     score = -0.5 * any(parameter.rest for parameter in function.declaration.parameters)
     for position, parameter in arguments.matched(function):
-        given = next(
-            iter(alternatives(resolver.value(arguments.unit, arguments.terms[position]))), None
-        )
+        given = first_of(resolver.value(arguments.unit, arguments.terms[position]))
+        if given is None:
+            continue
         wanted = resolver.instance(function.unit, parameter.type)
+        if not parameter.rest and not isinstance(wanted, Union):
+            score += compatibility(resolver, given, wanted)
+            continue
         options = list[Value | None](alternatives(wanted))
         if parameter.rest and isinstance(wanted, Instance):
             options.append(stdlib.element(wanted))

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import cast
 
 from rootward_parser.languages.engine import stdlib
 from rootward_parser.languages.engine.catalog import Catalog
@@ -11,10 +10,12 @@ from rootward_parser.languages.engine.records import CLASSES, Term
 from rootward_parser.languages.engine.resolution.calls import Calls
 from rootward_parser.languages.engine.resolution.hierarchy import Hierarchy
 from rootward_parser.languages.engine.resolution.hooks import ResolutionHooks
+from rootward_parser.languages.engine.resolution.memo import Memo
 from rootward_parser.languages.engine.resolution.names import Names
 from rootward_parser.languages.engine.values import (
     LIST,
     NOTHING,
+    NULL,
     TUPLE,
     Entity,
     External,
@@ -31,47 +32,20 @@ from rootward_parser.languages.engine.values import (
 )
 from rootward_parser.languages.protocols import Project
 
-T = TypeVar("T")
-_MAX_DEPTH = 64
 _REFERENCES = frozenset({"name", "member", "declared", "module", "generic", "static", "root"})
 
 
 class Resolver:
-    """Each file that is linked gets its own resolver.
+    """Serves all the files of a pass. The work for each runs within `memo.apart`."""
 
-    What is found inside a cycle depends on where the cycle was entered. Sharing these results
-    between files would make one file's edges depend on which others were linked before it.
-    """
-
-    def __init__(
-        self, language: ResolutionHooks, project: Project, own: Unit | None = None
-    ) -> None:
+    def __init__(self, language: ResolutionHooks, project: Project) -> None:
         self.language = language
         self.project = project
-        self.catalog = Catalog(language, project, own)
+        self.memo = Memo(project)
+        self.catalog = Catalog(language, project)
         self.names = Names(self)
         self.hierarchy = Hierarchy(self)
         self.calls = Calls(self)
-        self._results: dict[Hashable, Any] = {}
-        self._depth = 0
-
-    def fresh(self) -> Resolver:
-        """A resolver with no state from this file, for results that all files share."""
-        return Resolver(self.language, self.project)
-
-    def once(self, key: Hashable, compute: Callable[[], T], on_cycle: T) -> T:
-        """Compute once. A cycle, or a chain that is too long, gets `on_cycle`."""
-        if key in self._results:
-            return cast(T, self._results[key])
-        if self._depth > _MAX_DEPTH:
-            return on_cycle
-        self._results[key] = on_cycle
-        self._depth += 1
-        try:
-            result = self._results[key] = compute()
-        finally:
-            self._depth -= 1
-        return result
 
     def without_generics(self, unit: Unit, index: int) -> Term:
         """A term without its type arguments."""
@@ -83,18 +57,23 @@ class Resolver:
         term = unit.terms[index]
         if term.operation not in _REFERENCES:
             return NOTHING
-        return self.once((unit.path, index, want), lambda: self._refer(unit, term, want), NOTHING)
+        return self.memo.once(
+            (unit, index, want),
+            index < unit.public_terms,
+            lambda: self._refer(unit, term, want),
+            NOTHING,
+        )
 
     def _refer(self, unit: Unit, term: Term, want: Want) -> Found:
         match term.operation:
             case "name":
-                return self.names.lexical(Entity(unit, term.of), term.text, want)
+                return self.names.lexical(unit.entities[term.of], term.text, want)
             case "declared":
-                declared = Entity(unit, term.of)
+                declared = unit.entities[term.of]
                 is_import = declared.kind == "import"
                 return self.names.choose([declared], want) if is_import else Found((declared,))
             case "module":
-                return self.language.locate(self, Entity(unit, term.of), term.text, want)
+                return self.language.locate(self, unit.entities[term.of], term.text, want)
             case "generic":
                 return self.refer(unit, term.of, want)
             case "static":
@@ -110,12 +89,14 @@ class Resolver:
         certain = unit.terms[term.of].operation in ("self", "super") or (
             not isinstance(holder, Instance) and unit.terms[term.of].operation in _REFERENCES
         )
-        return found if certain else found._replace(exact=False)
+        return found if certain else found.inferred()
 
     def value(self, unit: Unit, index: int) -> Value | None:
         if not index:
             return None
-        return self.once((unit.path, index), lambda: self._value(unit, index), None)
+        return self.memo.once(
+            (unit, index), index < unit.public_terms, lambda: self._value(unit, index), None
+        )
 
     def _value(self, unit: Unit, index: int) -> Value | None:
         term = unit.terms[index]
@@ -132,14 +113,14 @@ class Resolver:
             case "call" | "new":
                 return self.calls.result(unit, index)
             case "parameter":
-                return self._parameter(Entity(unit, term.of), term.items[0])
+                return self._parameter(unit.entities[term.of], term.items[0])
             case "self":
-                return self.this(Entity(unit, term.of))
+                return self.this(unit.entities[term.of])
             case "super":
-                return self._super(Entity(unit, term.of))
+                return self._super(unit.entities[term.of])
             case "either":
                 values = [self.value(unit, item) for item in term.items]
-                return union(v for v in values if v != library_instance("null"))
+                return union(v for v in values if v != NULL)
             case "list":
                 return library_instance(LIST, self.value(unit, term.of))
             case "tuple":
@@ -147,14 +128,15 @@ class Resolver:
             case "element" | "each" | "item" | "result":
                 return self._part(self.value(unit, term.of), term, unit)
         found = self.refer(unit, index, "value")
-        if term.operation == "member" and not isinstance(found.first, Entity):
+        first = found.first
+        if isinstance(first, Entity):
+            return self.value_of(first, found.receiver)
+        if term.operation == "member":
             holder = self.value(unit, term.of)
             known = stdlib.result(holder, self.container(holder), term.text, None)
             known = self.language.library_member(holder, term.text) or known
-            return known or (None if isinstance(holder, Instance) else found.first)
-        if isinstance(found.first, Entity):
-            return self.value_of(found.first, found.receiver)
-        return found.first
+            return known or (None if isinstance(holder, Instance) else first)
+        return first
 
     def value_of(self, entity: Entity, receiver: Value | None) -> Value | None:
         """The value of an expression that names this declaration."""
@@ -164,7 +146,7 @@ class Resolver:
                 if entity.marked("variant"):
                     return self.this(entity.parent, static=False)
                 value = self.instance(unit, declaration.type) or self.value(unit, declaration.value)
-                if value == library_instance("null"):
+                if value == NULL:
                     value = None
                 if self.language.extends_variables and self.hierarchy.extensions(entity):
                     value = union((Instance(entity), value))
@@ -197,13 +179,18 @@ class Resolver:
         """An instance of the type that a term names."""
         if not index:
             return None
-        return self.once((unit.path, index, "instance"), lambda: self._instance(unit, index), None)
+        return self.memo.once(
+            (unit, index, "instance"),
+            index < unit.public_terms,
+            lambda: self._instance(unit, index),
+            None,
+        )
 
     def _instance(self, unit: Unit, index: int) -> Value | None:
         term = unit.terms[index]
         arguments: tuple[Value | None, ...] = ()
         if term.operation in ("generic", "builtin", "tuple", "either"):
-            arguments = tuple(self.instance(unit, item) for item in term.items)
+            arguments = tuple([self.instance(unit, item) for item in term.items])
         match term.operation:
             case "builtin":
                 return library_instance(term.text, *arguments)
@@ -218,10 +205,12 @@ class Resolver:
             case "super":
                 return self.value(unit, index)
             case "self":
-                return self.this(Entity(unit, term.of), static=False)
+                return self.this(unit.entities[term.of], static=False)
         namesakes = self.refer(unit, index, "type").values
         # C# tells `Result` from `Result<T>`.
-        named = min(namesakes, key=lambda each: _arity(each) != len(arguments), default=None)
+        named = namesakes[0] if namesakes else None
+        if len(namesakes) > 1:
+            named = min(namesakes, key=lambda each: _arity(each) != len(arguments))
         if isinstance(named, External):
             wraps = arguments and stdlib.is_wrapper(named)
             return arguments[0] if wraps else Instance(named, arguments)
@@ -293,7 +282,7 @@ class Resolver:
             if declared := self.instance(function.unit, parameter.type):
                 return declared
             default = self.value(function.unit, parameter.default)
-            if default is not None and default != library_instance("null"):
+            if default is not None and default != NULL:
                 return default
         offered = self.calls.expected(function).parameters if function.declaration.expected else ()
         if len(offered) == 1 < len(parameters) and _is_tuple(offered[0]):
