@@ -21,7 +21,6 @@ from rootward.v1.common_pb2 import CONFIDENCE_GUESS, Confidence, EdgeKind
 from rootward_parser.facts import Definition, Link, symbol_id
 from rootward_parser.index.linking import SERVED, LinkPass, publications
 from rootward_parser.index.project import RecordingProject
-from rootward_parser.index.read_graph import ReadGraph
 from rootward_parser.languages import script_suffix
 from rootward_parser.languages.protocols import Published
 from rootward_parser.parse.extraction import extract
@@ -86,7 +85,7 @@ def link_tree(tree, order=sorted):
         linked.symbols.update({symbol_id(path, d.id): d for d in file.definitions})
         linked.links.extend(file.links)
         roots[path] = project.take_reads()
-    graph = ReadGraph.of(project.sets)
+    graph = project.graph()
     linked.reads.update({path: graph.names([root]) for path, root in roots.items()})
     return linked
 

@@ -1,6 +1,8 @@
 """Where one file gives a name its value or its type, read from the syntax tree on demand."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -11,6 +13,8 @@ from rootward_parser.frameworks.records import Expression
 from rootward_parser.frameworks.syntax import Source, ancestors, parts
 
 _MAX_MENTIONS = 2000
+_WORD = re.compile(rb"\w").match
+_CONTINUES = re.compile(rb"[\w$]|\.\w").match
 _BLOCKS = re.compile(r"block$|_case$|^statements$")
 
 
@@ -47,6 +51,15 @@ def parameter_nodes(function: Node) -> list[Node]:
     return [node for nodes in each for node in nodes if node.text not in (b"self", b"cls")]
 
 
+def mentions(data: bytes, name: bytes) -> Iterator[tuple[int, int]]:
+    """Where a name stands alone, and not before one of its members."""
+    end = 0
+    while name and (start := data.find(name, end)) >= 0:
+        end = start + len(name)
+        if not _CONTINUES(data, end) and not (start and _WORD(data, start - 1)):
+            yield start, end
+
+
 def _contains(outer: tuple[int, int], place: int) -> bool:
     return outer[0] <= place < outer[1]
 
@@ -60,10 +73,16 @@ class Declarations:
         self._file = file
         self._whole = 0, len(file.data) + 1
         self._named: dict[str, list[Declaration]] = {}
+        self._visible: dict[tuple[str, int], list[Declaration]] = {}
 
     def visible(self, name: str, place: int) -> list[Declaration]:
         """Those that may have given a bare name the value that it has at a place."""
-        around = [d for d in self.named(name) if _contains(d.scope, place) and not d.member]
+        if (name, place) not in self._visible:
+            self._visible[name, place] = self._reaching(name, place)
+        return self._visible[name, place]
+
+    def _reaching(self, name: str, place: int) -> list[Declaration]:
+        around = [d for d in self.named(name) if d.scope[0] <= place < d.scope[1] and not d.member]
         scope = min((d.scope for d in around), key=_size, default=None)
         here = [d for d in around if d.scope == scope]
         found: list[Declaration] = []
@@ -76,14 +95,15 @@ class Declarations:
 
     def of_class(self, name: str, place: int) -> list[Declaration]:
         """The members of this name of the class or object around a place."""
+        if not self.named(name):
+            return []
         node = self._file.node_at(place, place + 1)
         owner = next((n.byte_range for n in ancestors(node) if n.type in syntax.CLASSES), None)
         return [d for d in self.named(name) if d.scope == owner]
 
     def named(self, name: str) -> list[Declaration]:
         if name not in self._named:
-            word = re.compile(b"%b(?![\\w$])" % re.escape(name.encode()))
-            spans = [mention.span() for mention in word.finditer(self._file.data)][:_MAX_MENTIONS]
+            spans = islice(mentions(self._file.data, name.encode()), _MAX_MENTIONS)
             nodes = ((self._file.node_at(*span), span) for span in spans)
             found = [
                 declaration

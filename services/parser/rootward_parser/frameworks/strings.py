@@ -6,7 +6,7 @@ from itertools import islice, product
 from rootward_parser.frameworks.expressions import flattened
 from rootward_parser.frameworks.patterns import string_functions
 from rootward_parser.frameworks.records import Expression
-from rootward_parser.frameworks.values import MAX_ALTERNATIVES, Evaluator, Frame, Value
+from rootward_parser.frameworks.values import MAX_ALTERNATIVES, Evaluator, Frame, Value, string_kind
 from rootward_parser.frameworks.workspace import File
 
 HOLE = re.compile("\0([^\1]*)\1")
@@ -81,7 +81,7 @@ class Strings:
         """What a library's function makes of its arguments."""
         call, kinds = value.expression, string_functions()
         receiver, items = call.receiver, call.items
-        kind = kinds.get(call.callee) or kinds.get(f".{call.text}" if receiver else call.text)
+        kind = string_kind(call)
         if kind == "format" and items:
             return self._filled(value, items[0], items[1:], _PRINTF)
         if kind == "method_format" and receiver:

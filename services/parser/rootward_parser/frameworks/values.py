@@ -12,7 +12,7 @@ from rootward_parser.facts import CALLABLE_KINDS
 from rootward_parser.frameworks import syntax
 from rootward_parser.frameworks.declarations import Declaration, type_name
 from rootward_parser.frameworks.expressions import read, select
-from rootward_parser.frameworks.patterns import FAMILIES, Selectors
+from rootward_parser.frameworks.patterns import FAMILIES, Selectors, string_functions
 from rootward_parser.frameworks.records import Expression
 from rootward_parser.frameworks.syntax import parts
 from rootward_parser.frameworks.workspace import File
@@ -67,6 +67,8 @@ class Evaluator:
         try:
             if form == "name":
                 found = self._named(value)
+            elif form == "call" and string_kind(value.expression) == "route":
+                found = []  # What it returns is known, also where the repository defines it.
             elif form == "call":
                 found = [result for frame in self.entered(value) for result in self._results(frame)]
             else:
@@ -95,11 +97,13 @@ class Evaluator:
 
     def arguments(self, call: Value, selectors: Selectors) -> list[Value]:
         """As `select`, also where the options are in a variable or are spread into a table."""
+        options = None
         for selector in selectors:
             if found := select(call.expression, (selector,)):
                 return [call.of(each) for each in found]
             if selector.isidentifier():
-                options = (m for i in call.expression.items for m in self.meanings(call.of(i)))
+                if options is None:
+                    options = [m for i in call.expression.items for m in self.meanings(call.of(i))]
                 if members := [m for option in options for m in self.member(option, selector)]:
                     return members
         return []
@@ -188,6 +192,12 @@ class Evaluator:
     def _results(self, frame: Frame) -> list[Value]:
         results = frame.file.derived(_results_of, frame.function)
         return [meaning for result in results for meaning in self.meanings(Value(result, frame))]
+
+
+def string_kind(call: Expression) -> str | None:
+    """How a call builds a string, if `strings.toml` knows."""
+    kinds = string_functions()
+    return kinds.get(call.callee) or kinds.get(f".{call.text}" if call.receiver else call.text)
 
 
 def _results_of(file: File, span: tuple[int, int]) -> list[Expression]:

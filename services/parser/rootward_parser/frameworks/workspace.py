@@ -88,8 +88,7 @@ class File:
         return (home, home.by_id[inner]) if home and inner in home.by_id else None
 
     def scope_at(self, place: int) -> str:
-        scopes = self.source.scopes(self.source.node_at(place, place + 1))
-        return scopes[0].id if scopes else ""
+        return self.derived(_scope_at, place)
 
     @cached_property
     def by_id(self) -> dict[str, Definition]:
@@ -107,3 +106,8 @@ class File:
     @cached_property
     def declarations(self) -> Declarations:
         return Declarations(self.source)
+
+
+def _scope_at(file: File, place: int) -> str:
+    scopes = file.source.scopes(file.source.node_at(place, place + 1))
+    return scopes[0].id if scopes else ""

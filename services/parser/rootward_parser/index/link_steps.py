@@ -84,4 +84,4 @@ class UnitPass:
         return LinkedUnit(path, unit, reads, cause, omission)
 
     def finish(self) -> PassReads:
-        return PassReads.of(self._sources, self._project.sets, self._project.names())
+        return PassReads.of(self._sources, self._project.graph(), self._project.names())

@@ -1,11 +1,13 @@
 """The repository as languages see it, and the record of what each file's links depend on."""
 
 import zlib
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, TypeVarTuple
 
+from rootward_parser.index.read_graph import ReadGraph
 from rootward_parser.languages.protocols import Published, Reads
 
 T = TypeVar("T")
@@ -13,6 +15,8 @@ Ts = TypeVarTuple("Ts")
 
 # A read is named by a string: a published key, or one of these and a path.
 _EXISTS, _ENTRIES, _TEXT = "\0exists:", "\0entries:", "\0text:"
+_NOTHING = -1
+"""The node for the empty set."""
 
 
 def name_hash(name: str) -> int:
@@ -38,8 +42,9 @@ class RecordingProject:
         self._text = text
         self._found: dict[str, tuple[Sequence[Published], int]] = {}
         self._remembered: dict[Hashable, tuple[Any, int]] = {}
-        self.sets: dict[tuple[int, ...], int] = {}
-        """The members of the nodes -1, -2 and so on."""
+        self._members = array("i")
+        self._ends = array("i", [0, 0])
+        """Of the members of the nodes -1, -2 and so on, after a zero."""
         self._other_names: set[int] = set()
         self._reads: set[Any] = set()
         self._enclosing: list[set[int]] = []
@@ -96,6 +101,9 @@ class RecordingProject:
         self._reads, self._enclosing = set(), []
         return node
 
+    def graph(self) -> ReadGraph:
+        return ReadGraph(self._members.tobytes(), self._ends.tobytes())
+
     def names(self) -> set[int]:
         """The hashes of the names of all reads."""
         return {known[1] for known in self._found.values()} | self._other_names
@@ -107,7 +115,11 @@ class RecordingProject:
     def _node(self, reads: set[int]) -> int:
         if len(reads) == 1:
             return reads.pop()
-        return self.sets.setdefault(tuple(sorted(reads)), ~len(self.sets))
+        if not reads:
+            return _NOTHING
+        self._members.fromlist(list(reads))
+        self._ends.append(len(self._members))
+        return 1 - len(self._ends)
 
     @cached_property
     def _folders(self) -> dict[str, list[str]]:

@@ -1,8 +1,8 @@
 """What one pass of linking read, in the form in which it is stored."""
 
 from array import array
-from collections.abc import Collection, Iterable, Sequence
-from itertools import accumulate, chain, pairwise
+from collections.abc import Iterable
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -18,11 +18,6 @@ class ReadGraph(Struct, array_like=True, gc=False):
     members: bytes
     """The members of all sets, concatenated. A set holds only names and earlier sets."""
     ends: bytes
-
-    @staticmethod
-    def of(sets: Collection[Sequence[int]]) -> "ReadGraph":
-        ends = array("i", accumulate(map(len, sets), initial=0))
-        return ReadGraph(array("i", chain.from_iterable(sets)).tobytes(), ends.tobytes())
 
     def names(self, nodes: Iterable[int]) -> set[int]:
         """The hashes of all the names that some nodes hold, however deeply."""
@@ -54,8 +49,8 @@ class PassReads(Struct, array_like=True, gc=False):
     """The hashes of all names, sorted and packed. They show that most edits affect no file."""
 
     @staticmethod
-    def of(files: int, sets: Collection[Sequence[int]], names: Iterable[int]) -> "PassReads":
-        return PassReads(files, pack(ReadGraph.of(sets)), pack(array("i", sorted(names)).tobytes()))
+    def of(files: int, graph: ReadGraph, names: Iterable[int]) -> "PassReads":
+        return PassReads(files, pack(graph), pack(array("i", sorted(names)).tobytes()))
 
 
 def numbers(data: bytes) -> memoryview:

@@ -7,6 +7,7 @@ other repositories serve.
 
 from collections.abc import Sequence
 
+from rootward.v1.common_pb2 import CONFIDENCE_GUESS, EDGE_KIND_CALLS
 from rootward_parser.facts import Link
 from rootward_parser.frameworks.crossing import served
 from rootward_parser.frameworks.crossing.messages import message_links
@@ -27,7 +28,12 @@ def crossings(
     if not calls_of(file.language):
         return [], []
     kinds = served.kinds(file.project)
-    requests, rpcs = Requests(file, built, links), RpcCalls(file, links)
+    calls = [
+        each
+        for each in links
+        if each.kind == EDGE_KIND_CALLS and each.confidence != CONFIDENCE_GUESS
+    ]
+    requests, rpcs = Requests(file, built, calls), RpcCalls(file, calls)
     found = [*requests.links(), *rpcs.links(served.RPCS in kinds)]
     found += message_links(file) if served.TOPICS in kinds else ()
     return found, requests.outgoing + rpcs.outgoing

@@ -3,18 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from rootward.test_files import is_test_file
-from rootward.v1 import common_pb2 as pb
 from rootward_parser.facts import Link
 from rootward_parser.frameworks import syntax
 from rootward_parser.frameworks.crossing.calls import Call, find_calls, link_from, made_by
 from rootward_parser.frameworks.crossing.outgoing import Outgoing, request_at
 from rootward_parser.frameworks.crossing.urls import Caller, RouteTable, parse_url
-from rootward_parser.frameworks.declarations import parameter_nodes
+from rootward_parser.frameworks.declarations import mentions, parameter_nodes
 from rootward_parser.frameworks.decorators import decorators_of
 from rootward_parser.frameworks.expressions import flattened, read_call, select
 from rootward_parser.frameworks.patterns import FAMILIES
@@ -29,15 +29,21 @@ from rootward_parser.frameworks.workspace import File
 _NAMED_VERB = re.compile(rf"(?i)\$?({'|'.join(sorted(HTTP_METHODS))})(?-i:(?![a-z]))")
 _URL_WORDS = r"(?:url|uri|path|endpoint|route|resource|href|config|options|opts)"
 _URL_PARAMETER = re.compile(rf"(?i)[a-z_]*{_URL_WORDS}")
-_REQUESTING = re.compile(
-    r"(?i)\$?(?:get|post|put|patch|del(?:ete)?|remove|send|call|do)(?:_?(?:json|all|async|form))?"
-    r"|\w*(?:request|fetch(?:er)?|api|http|ajax)(?:_?(?:json|call|get|post|put|delete|with\w+))?"
+_URL_AMONG_PARAMETERS = re.compile(
+    rf"[^\n(]{{0,40}}\([^)]{{0,200}}(?i:{_URL_WORDS})\b".encode()
+).match
+_is_requesting = lru_cache(8192)(
+    re.compile(
+        r"(?i)\$?(?:get|post|put|patch|del(?:ete)?|remove|send|call|do)(?:_?(?:json|all|async|form))?"
+        r"|\w*(?:request|fetch(?:er)?|api|http|ajax)(?:_?(?:json|call|get|post|put|delete|with\w+))?"
+    ).fullmatch
 )
 _PATH_ARGUMENT = re.compile(
     rb"\((?=\s*+(?:[^,()\n]*+,\s*+){0,2}"
     rb"""(?:[\w.]++\(|[\w.]++ ?\+ ?)?[f$]?["'`][^"'`\s/]*+/)"""
 )
 _CALLED = re.compile(rb"(?<![\w$])([\w$]++)(?=\s*(?:<[^()\n]*>)?\(\Z)")
+_OPENS = re.compile(rb"\s*[(<]").match
 _MAX_CALLEE_BYTES = 300
 _BASE_KEYS = (("url",), ("name", "value", "0"), ("path",))
 _MAX_WRAPPERS = 4
@@ -50,9 +56,9 @@ class Request(NamedTuple):
 
 
 class Requests:
-    def __init__(self, file: File, built: Sequence[Built], links: Sequence[Link]) -> None:
+    def __init__(self, file: File, built: Sequence[Built], calls: Sequence[Link]) -> None:
         self._file = file
-        self._links = links
+        self._calls = calls
         self._declaring = {b.usage.lines[0] for b in built if b.pattern.role == "endpoint"}
         self.outgoing: list[Outgoing] = []
 
@@ -91,19 +97,19 @@ class Requests:
     def _wrapper_calls(self) -> Iterator[Node]:
         """Calls of the repository's functions that take a URL, and seem to be given one."""
         file, targets = self._file, defaultdict[str, set[str]](set)
-        for link in self._links:
-            if link.kind == pb.EDGE_KIND_CALLS and link.confidence != pb.CONFIDENCE_GUESS:
-                path, _, inner = link.target.partition("::")
-                targets[re.sub(r"[(#].*", "", inner).rpartition(".")[2]].add(path)
-        called = {name.encode() for name in targets if _REQUESTING.fullmatch(name)}
-        called.update(_given_a_path(file.content))
+        for target in {link.target for link in self._calls}:
+            path, _, inner = target.partition("::")
+            targets[inner.partition("(")[0].partition("#")[0].rpartition(".")[2]].add(path)
+        called = {name.encode() for name in targets if _is_requesting(name)}
+        called.update(_given_a_path(file.content) if targets else ())
         for name in sorted(called):
             if any(
                 _takes_url(file, path, name.decode())
                 for path in sorted(targets.get(name.decode(), ()))
             ):
-                found = re.finditer(rb"(%b)\s*[(<]" % re.escape(name), file.source.data)
-                nodes = filter(None, (file.source.name_at(*match.span(1)) for match in found))
+                data = file.source.data
+                spans = (span for span in mentions(data, name) if _OPENS(data, span[1]))
+                nodes = filter(None, (file.source.name_at(*span) for span in spans))
                 yield from (node for node in nodes if syntax.is_call(call_of(node)))
 
     def _requests(self, node: Node, frame: Frame, depth: int) -> list[tuple[Request, list[Value]]]:
@@ -140,7 +146,7 @@ def _forwarding(file: File, span: tuple[int, int]) -> list[Node]:
             found.append(node)
         elif node.type in syntax.CALLS and (called := read_call(source, node, 1)):
             given = " ".join(source.text(source.node_at(*item.span), 200) for item in called.items)
-            if names & set(re.findall(r"\w+", given)) or _REQUESTING.fullmatch(called.text):
+            if names & set(re.findall(r"\w+", given)) or _is_requesting(called.text):
                 found.append(node)
     return found
 
@@ -153,8 +159,8 @@ def _given_a_path(content: bytes) -> Iterator[bytes]:
 
 def _takes_url(file: File, path: str, name: str) -> bool:
     def check() -> bool:
-        declared = rf"\b{re.escape(name)}\b[^\n(]{{0,40}}\([^)]{{0,200}}(?i:{_URL_WORDS})\b"
-        return bool(re.search(declared, file.project.read(path) or ""))
+        text = (file.project.read(path) or "").encode()
+        return any(_URL_AMONG_PARAMETERS(text, end) for _, end in mentions(text, name.encode()))
 
     return file.project.remember(("takes a URL", path, name), check)
 

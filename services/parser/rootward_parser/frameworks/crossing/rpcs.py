@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -71,13 +72,17 @@ def implementation_links(file: File) -> Iterator[Link]:
 
 
 class RpcCalls:
-    def __init__(self, file: File, links: Sequence[Link]) -> None:
+    def __init__(self, file: File, calls: Sequence[Link]) -> None:
         self._file = file
+        self._calls = calls
         self.outgoing: list[Outgoing] = []
-        self._called = defaultdict[int, list[str]](list)
-        for link in links:
-            if link.kind == pb.EDGE_KIND_CALLS and link.confidence != pb.CONFIDENCE_GUESS:
-                self._called[link.line].append(link.target)
+
+    @cached_property
+    def _called(self) -> dict[int, list[str]]:
+        by_line = defaultdict[int, list[str]](list)
+        for link in self._calls:
+            by_line[link.line].append(link.target)
+        return by_line
 
     def links(self, serves_rpcs: bool) -> Iterator[Link]:
         file = self._file

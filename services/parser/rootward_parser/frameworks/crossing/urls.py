@@ -167,12 +167,12 @@ class RouteTable:
                 r"[:.]", re.split(r"[\0?/]", text.partition(ROUTE_NAME)[2])[0]
             )
             url = Url((), " ".join(namespaces), has_base=False)
-            fits = [_Fit(True, 1, True, 0, shape) for shape in self._by_name.get(name, ())]
+            named = (s for s in self._by_name.get(name, ()) if _serves(s, verb, caller.path))
+            fits = [_Fit(True, 1, True, 0, shape) for shape in named]
         elif parsed := parse_url(text, is_test_file(caller.path)):
-            url, fits = parsed, self._fits(parsed, caller)
+            url, fits = parsed, self._fits(parsed, verb, caller)
         else:
             return []
-        fits = [fit for fit in fits if _serves(fit.shape, verb, caller.path)]
         if not fits:
             return []
         wanted = words_of(url.service)
@@ -210,26 +210,28 @@ class RouteTable:
             (each, pb.CONFIDENCE_EXACT if is_exact else pb.CONFIDENCE_INFERRED) for each in found
         ]
 
-    def _fits(self, url: Url, caller: Caller) -> list[_Fit]:
+    def _fits(self, url: Url, verb: str, caller: Caller) -> list[_Fit]:
         if url.has_base and not any(part.strip(_ANYTHING) for part in url.segments):
             return []
         words = {re.split(r"[\0.]", part.lower())[0] for part in url.segments}
         words |= {part.lower().rstrip(_ANYTHING) for part in url.segments}
         shapes = dict.fromkeys(s for w in sorted({"", *words}) for s in self._by_word.get(w, ()))
-        return [fit for shape in shapes if (fit := _fit(url, shape, caller))]
+        serving = (shape for shape in shapes if _serves(shape, verb, caller.path))
+        return [fit for shape in serving if (fit := _fit(url, shape, caller))]
 
 
 def _serves(shape: _Shape, verb: str, caller: str) -> bool:
+    takes = verb == ANY or shape.route.verb in (ANY, verb, verb.replace("HEAD", "GET"))
+    return takes and _is_open_to(shape.path, caller)
+
+
+@lru_cache(4096)
+def _is_open_to(path: str, caller: str) -> bool:
     """A test's own routes are for the tests beside it."""
-    if is_test_file(shape.path):
-        is_beside = nearness(caller, shape.path) >= shape.path.count("/")
-        is_own = shape.path == caller or not is_named_like_tests(shape.path)
-        if not (is_test_file(caller) and is_beside and is_own):
-            return False
-    return ANY in (verb, shape.route.verb) or shape.route.verb in (
-        verb,
-        verb.replace("HEAD", "GET"),
-    )
+    if not is_test_file(path):
+        return True
+    is_beside = nearness(caller, path) >= path.count("/")
+    return is_test_file(caller) and is_beside and (path == caller or not is_named_like_tests(path))
 
 
 def _fit(url: Url, shape: _Shape, caller: Caller) -> _Fit | None:

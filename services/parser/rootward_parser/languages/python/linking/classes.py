@@ -20,9 +20,23 @@ _MAX_PROTOCOL_CANDIDATES = 60
 
 
 class MemberTable(NamedTuple):
-    owners: Mapping[str, tuple[str, ...]]
-    """For each member's name, the classes that have it, in the order of look-up."""
+    """A class's own and inherited members. It shares its ancestors' tables, which can be large."""
+
+    members: tuple[tuple[str, Mapping[str, object]], ...]
+    """Each class with its own members, in the order of look-up."""
     external_base: str | None
+
+    def owners(self, name: str) -> list[str]:
+        return [cls for cls, members in self.members if name in members]
+
+    def has(self, name: str) -> bool:
+        for _, members in self.members:  # noqa: SIM110 - twice as fast as `any`
+            if name in members:
+                return True
+        return False
+
+    def names(self) -> set[str]:
+        return {name for _, members in self.members for name in members}
 
 
 class Classes:
@@ -78,8 +92,7 @@ class Classes:
         return asked != ["__call__"] and self.has_all(cls, asked) and not self.is_protocol(cls)
 
     def has_all(self, cls: str, names: list[str]) -> bool:
-        known = self.member_table(cls).owners
-        return all(name in known for name in names)
+        return all(map(self.member_table(cls).has, names))
 
     def descendants(self, cls: str) -> list[str]:
         """All subclasses. One in a test file counts only for a class of that same file."""
@@ -119,18 +132,19 @@ class Classes:
 
     def _member_table(self, cls: str) -> MemberTable:
         order = self.mro(cls)
+        own = cls, self._catalog.cls(cls).members
+        bases = self.bases(cls)
+        if len(bases) == 1 and len(order) > 1 and order[1:] == self.mro(order[1]):
+            inherited = self.member_table(order[1])
+            return MemberTable((own, *inherited.members), inherited.external_base)
         externals = (
             base.id
             for ancestor in order
             for base in self.bases(ancestor)
             if base.kind == values.EXTERNAL and not base.id.startswith(_WITHOUT_MEMBERS)
         )
-        owners: dict[str, tuple[str, ...]] = {}
-        for ancestor in order:
-            members = self._catalog.cls(ancestor).members
-            repeated = {name: (*owners[name], ancestor) for name in owners.keys() & members.keys()}
-            owners |= dict.fromkeys(members, (ancestor,)) | repeated
-        return MemberTable(owners, next(externals, None))
+        members = tuple((ancestor, self._catalog.cls(ancestor).members) for ancestor in order)
+        return MemberTable(members, next(externals, None))
 
     def _alternative_mros(self, cls: str) -> list[tuple[str, ...]]:
         orders = dict.fromkeys(
@@ -186,6 +200,6 @@ class Classes:
                 if not is_behind:
                     done.add(owner)
                 for name in self._catalog.cls(owner).members:
-                    if not (is_behind and name in self.member_table(cls).owners):
+                    if not (is_behind and self.member_table(cls).has(name)):
                         found.setdefault(name, {})[owner] = None
         return {name: list(owners) for name, owners in found.items()}

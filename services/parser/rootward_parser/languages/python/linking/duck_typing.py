@@ -62,8 +62,8 @@ class DuckTyping:
         return owners if len(owners) <= _MAX_DEFINITIONS else []
 
     def _may_have(self, cls: str, used: tuple[str, ...]) -> bool:
-        known = self._classes.member_table(cls).owners
-        missing = [name for name in used if name not in known]
+        known = self._classes.member_table(cls)
+        missing = [name for name in used if not known.has(name)]
         return not missing or all(map(self._classes.overriders(cls).__contains__, missing))
 
     def _takes(self, cls: str, name: str, keywords: tuple[str, ...]) -> bool:

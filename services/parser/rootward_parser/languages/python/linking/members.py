@@ -1,5 +1,6 @@
 """Attribute look-up on modules, classes and instances."""
 
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from msgspec.structs import replace
@@ -50,7 +51,7 @@ class Members:
         """The members that `getattr` may find for a computed name."""
         if owner.kind not in INSTANCES and owner.kind not in CLASSES:
             return ()
-        names = sorted(self._classes.member_table(owner.id).owners)
+        names = sorted(self._classes.member_table(owner.id).names())
         if owner.kind not in _FIXED:
             names += self._classes.overriders(owner.id)
         matches = (name for name in dict.fromkeys(names) if fnmatchcase(name, pattern))
@@ -75,7 +76,7 @@ class Members:
         if name == "__class__":
             return (class_of(owner),) if is_instance else ()
         table = self._classes.member_table(owner.id)
-        found = self._in_order(table.owners[name], owner, name) if name in table.owners else []
+        found = self._in_order(table.owners(name), owner, name)
         if not found and not name.startswith("__") and name.isidentifier():
             found = self._missing(owner, name, table)
         if owner.kind not in _FIXED:
@@ -86,10 +87,10 @@ class Members:
 
     def _missing(self, owner: Atom, name: str, table: MemberTable) -> list[Atom]:
         found: list[Atom] = []
-        if owner.kind in INSTANCES and "__getattr__" in table.owners:
+        if owner.kind in INSTANCES:
             found = [
                 replace(hook, kind=values.PROPERTY)
-                for hook in self._in_order(table.owners["__getattr__"], owner, "__getattr__")
+                for hook in self._in_order(table.owners("__getattr__"), owner, "__getattr__")
                 if hook.kind == values.FUNCTION
             ]
         elif owner.kind in CLASSES:
@@ -111,7 +112,7 @@ class Members:
         found += [replace(atom, is_alternative=True) for atom in others if atom not in found]
         return union(found)
 
-    def _in_order(self, order: tuple[str, ...], receiver: Atom, name: str) -> list[Atom]:
+    def _in_order(self, order: Sequence[str], receiver: Atom, name: str) -> list[Atom]:
         """The first class attribute in the order, then the fields that methods assign.
 
         A field counts as that of the furthest ancestor that assigns it, so that the reads and

@@ -1,6 +1,7 @@
 """What an expression may be: a few atoms, in an order that depends on the source alone."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Final
 
 from msgspec import Struct
@@ -56,8 +57,12 @@ def union(atoms: Iterable[Atom]) -> Value:
     return tuple(dict.fromkeys(atoms))[:_MAX_ATOMS]
 
 
+@lru_cache(maxsize=16_384)
 def compound(kind: int, identifier: str, *parts: Value) -> Atom:
-    """An atom that holds others. Nesting is limited, since code can nest a value in itself."""
+    """An atom that holds others. Nesting is limited, since code can nest a value in itself.
+
+    Equal ones are mostly one object, so that comparing them needs no descent.
+    """
     depth = 0
     for part in parts:
         for atom in part:

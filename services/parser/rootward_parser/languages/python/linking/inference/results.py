@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from rootward_parser.languages.python import ops
@@ -52,10 +52,18 @@ def _declared(inference: Inference, path: str, hint: Slice | None) -> Value:
 
 def specialised(inference: Inference, result: Value, function: Atom, call: Call | None) -> Value:
     """Put one call's receiver and arguments in place of the symbols in a general result."""
-    if not any(atom.kind in _SYMBOLIC or atom.parts for atom in result):
+    if not any(map(_holds_symbols, result)):
         return result
     record = inference.catalog.function(function.id)
     return _Invocation(inference, function, record, call).substitute(result) if record else result
+
+
+@lru_cache(maxsize=16_384)
+def _holds_symbols(atom: Atom) -> bool:
+    if atom.kind in _SYMBOLIC:
+        return True
+    is_opaque = atom.kind in (values.FUNCTION, values.SUPER)
+    return not is_opaque and any(_holds_symbols(inner) for part in atom.parts for inner in part)
 
 
 class _Invocation:
@@ -75,7 +83,7 @@ class _Invocation:
         for atom in value:
             if atom.kind in _SYMBOLIC:
                 found += self._symbol(atom)
-            elif atom.parts and atom.kind not in (values.FUNCTION, values.SUPER):
+            elif atom.parts and _holds_symbols(atom):
                 found.append(compound(atom.kind, atom.id, *map(self.substitute, atom.parts)))
             else:
                 found.append(atom)

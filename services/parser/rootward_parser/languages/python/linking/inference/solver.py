@@ -162,16 +162,11 @@ class Inference:
 
     def special(self, owners: Value, method: str) -> Value:
         """The special method, named without its underscores, that Python would use."""
-        found: list[Atom] = []
+        found: Value = ()
         for owner in owners:
             if owner.kind in INSTANCES:
-                name: str | None = method
-                while name is not None:
-                    members = self.members.of(owner, f"__{name}__")
-                    found += self._methods_among(members)
-                    is_defined = bool(members) and not members[0].is_alternative
-                    name = None if is_defined else _FALLBACKS.get(name)
-        return tuple(found)
+                found += self._ask(self._special, owner, method, cost=0)
+        return found
 
     def operators(self, left: Value, right: Value | None, method: str) -> Value:
         """The methods that an operator may run. A unary one has no `right`."""
@@ -185,6 +180,9 @@ class Inference:
 
     def operated(self, left: Value, right: Value | None, method: str) -> Value:
         """What an operator gives."""
+        return self._ask(self._operated, left, right, method, cost=0)
+
+    def _operated(self, left: Value, right: Value | None, method: str) -> Value:
         found = self.call(self.operators(left, right, method), None)
         operands = left + (right or ())
         if method == "or" and all(atom.kind in _TYPES for atom in operands):
@@ -225,6 +223,16 @@ class Inference:
 
     def sites(self, key: str) -> tuple[callers.Site, ...]:
         return self._ask(callers.sites_of, self, key, cost=0)
+
+    def _special(self, owner: Atom, method: str) -> Value:
+        found: list[Atom] = []
+        name: str | None = method
+        while name is not None:
+            members = self.members.of(owner, f"__{name}__")
+            found += self._methods_among(members)
+            is_defined = bool(members) and not members[0].is_alternative
+            name = None if is_defined else _FALLBACKS.get(name)
+        return tuple(found)
 
     def _methods_among(self, members: Value) -> list[Atom]:
         """With aliases such as `__radd__ = __add__` followed, in the class itself."""
