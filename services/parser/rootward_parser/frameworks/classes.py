@@ -38,7 +38,7 @@ def lineage(file: File, definition: Definition) -> Iterator[tuple[File, Definiti
 
 def find_controllers(file: Source, language: str) -> Iterator[Controller]:
     for pattern in patterns_of(language):
-        if not any(word.encode() in file.data for word in pattern.controllers):
+        if not (pattern.controllers and any(w.encode() in file.data for w in pattern.controllers)):
             continue
         for each in file.definitions:
             if each.kind == SYMBOL_KIND_CLASS and (bases := bases_of(each)):

@@ -4,7 +4,6 @@ A regular expression finds the candidates and the syntax tree confirms them, bec
 call of every file would cost as much as parsing it.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -12,8 +11,9 @@ from tree_sitter import Node
 from rootward_parser.facts import Definition
 from rootward_parser.frameworks import syntax
 from rootward_parser.frameworks.expressions import read_call
-from rootward_parser.frameworks.patterns import Pattern, patterns_of, search_of
+from rootward_parser.frameworks.patterns import Pattern, search_of
 from rootward_parser.frameworks.records import Expression
+from rootward_parser.frameworks.sieve import sieve_of_patterns
 from rootward_parser.frameworks.syntax import Source, ancestors, parts
 
 MAX_SITES = 20_000
@@ -38,13 +38,10 @@ class Site(NamedTuple):
 
 def find_sites(file: Source, language: str) -> list[Site]:
     """Inner calls come before outer ones, and otherwise they are in the order of the file."""
-    holds = cache(lambda word: word.encode() in file.data)
     sites: dict[tuple[int, str], Site] = {}
-    for number, pattern in enumerate(patterns_of(language)):
+    for number, pattern in sieve_of_patterns(language).candidates(file.data):
         # Queries in tests are dropped on linking anyway, and there are very many.
-        if not pattern.at or (pattern.role == "query" and file.is_mostly_tests):
-            continue
-        if pattern.when and not any(map(holds, pattern.when)):
+        if pattern.role == "query" and file.is_mostly_tests:
             continue
         for match in search_of(pattern.at).finditer(file.data):
             name = file.name_at(*match.span(1))

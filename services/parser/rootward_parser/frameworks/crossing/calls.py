@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -13,6 +12,7 @@ from rootward_parser.frameworks import syntax
 from rootward_parser.frameworks.expressions import read, read_call
 from rootward_parser.frameworks.patterns import CallPattern, calls_of, search_of
 from rootward_parser.frameworks.records import Expression
+from rootward_parser.frameworks.sieve import sieve_of_calls
 from rootward_parser.frameworks.sites import MAX_CHAIN, MAX_SITES, call_of
 from rootward_parser.frameworks.values import Evaluator, Value
 from rootward_parser.frameworks.workspace import File
@@ -29,12 +29,10 @@ class Call(NamedTuple):
 
 def find_calls(file: File, role: str) -> list[Call]:
     """Of two patterns that fit one place, the first wins. The file is parsed only if any may."""
-    holds = cache(lambda word: word.encode() in file.content)
     patterns = [
         pattern
-        for pattern in calls_of(file.language)
-        if pattern.role == role and (not pattern.when or any(map(holds, pattern.when)))
-        if any(_matches(pattern, file.content))
+        for pattern in file.derived(_candidates)
+        if pattern.role == role and any(_matches(pattern, file.content))
     ]
     calls: dict[tuple[int, int], Call] = {}
     for pattern in patterns:
@@ -42,6 +40,10 @@ def find_calls(file: File, role: str) -> list[Call]:
             if len(calls) < MAX_SITES and (call := _call(file, pattern, match)):
                 calls.setdefault(call.node.byte_range, call)
     return [calls[place] for place in sorted(calls)]
+
+
+def _candidates(file: File) -> list[CallPattern]:
+    return [pattern for _, pattern in sieve_of_calls(file.language).candidates(file.content)]
 
 
 def _matches(pattern: CallPattern, data: bytes) -> Iterator[re.Match[bytes]]:

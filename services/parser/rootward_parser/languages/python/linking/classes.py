@@ -189,7 +189,7 @@ class Classes:
             return {}
 
         found: dict[str, dict[str, None]] = {}
-        done = set(self.mro(cls))
+        done, known = set(self.mro(cls)), self.member_table(cls).names()
         for descendant in descendants:
             is_behind = False
             for owner in self.mro(descendant):
@@ -200,6 +200,6 @@ class Classes:
                 if not is_behind:
                     done.add(owner)
                 for name in self._catalog.cls(owner).members:
-                    if not (is_behind and self.member_table(cls).has(name)):
+                    if not (is_behind and name in known):
                         found.setdefault(name, {})[owner] = None
         return {name: list(owners) for name, owners in found.items()}

@@ -5,7 +5,7 @@ from rootward_parser.languages.python import records
 from rootward_parser.languages.python.builtin_names import COMMON_METHODS
 from rootward_parser.languages.python.linking import values
 from rootward_parser.languages.python.linking.catalog import Catalog
-from rootward_parser.languages.python.linking.classes import Classes
+from rootward_parser.languages.python.linking.classes import Classes, MemberTable
 from rootward_parser.languages.python.linking.members import Members
 from rootward_parser.languages.python.linking.values import Atom, Value, union
 
@@ -42,7 +42,7 @@ class DuckTyping:
         self, name: str, used: tuple[str, ...], keywords: tuple[str, ...]
     ) -> tuple[Value, bool]:
         owners = self._project.remember(("py:definers", name), self._definers, name)
-        fitting = [cls for cls in owners if self._may_have(cls, used)]
+        fitting = [cls for cls, table in owners if self._may_have(cls, table, used)]
         families = [c for c in fitting if not any(a in fitting for a in self._classes.mro(c)[1:])]
         if not families or len(families) > _MAX_FAMILIES:
             return (), False
@@ -53,16 +53,17 @@ class DuckTyping:
         found = union(atom for cls in families for atom in self._members.of(Atom(kind, cls), name))
         return found, is_confident
 
-    def _definers(self, name: str) -> list[str]:
+    def _definers(self, name: str) -> list[tuple[str, MemberTable]]:
         """The classes that define a method, or none if so many do that it says nothing."""
         key = records.METHODS + name
         if len(self._project.lookup(key)) > _MAX_DEFINITIONS:
             return []
         owners = self._catalog.definitions(key)
-        return owners if len(owners) <= _MAX_DEFINITIONS else []
+        if len(owners) > _MAX_DEFINITIONS:
+            return []
+        return [(cls, self._classes.member_table(cls)) for cls in owners]
 
-    def _may_have(self, cls: str, used: tuple[str, ...]) -> bool:
-        known = self._classes.member_table(cls)
+    def _may_have(self, cls: str, known: MemberTable, used: tuple[str, ...]) -> bool:
         missing = [name for name in used if not known.has(name)]
         return not missing or all(map(self._classes.overriders(cls).__contains__, missing))
 
