@@ -101,7 +101,6 @@ async def test_a_token_reaches_its_own_run_and_snapshot_alone(installation, work
         own.write(adopted={"run_id": "another"}),
         graph.get_symbol(graph_pb2.GetSymbolRequest(scope=theirs.scope, symbol=shop.CAUSE)),
         graph.get_symbol(graph_pb2.GetSymbolRequest(scope=head, symbol=shop.CAUSE)),
-        graph.unpin_snapshot(graph_pb2.UnpinSnapshotRequest(scope=own.scope, holder=neighbour.id)),
         inference.chat(inference_pb2.ChatRequest(scope=Scope(tenant="other"))),
         inference.chat(inference_pb2.ChatRequest(scope=own.scope, model="dearer")),
     ):
@@ -109,6 +108,7 @@ async def test_a_token_reaches_its_own_run_and_snapshot_alone(installation, work
     for asking in (
         inference.enrich(inference_pb2.EnrichRequest(scope=own.scope)),
         graph.delete_graph(graph_pb2.DeleteGraphRequest(scope=own.scope)),
+        graph.unpin_snapshot(graph_pb2.UnpinSnapshotRequest(scope=own.scope, holder=neighbour.id)),
         own.services.agent.start_run(agent_pb2.StartRunRequest(scope=own.scope, task="More.")),
     ):
         assert await refusal(asking) == Code.NOT_FOUND

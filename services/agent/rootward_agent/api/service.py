@@ -163,7 +163,10 @@ class Agent(OwnersApi, HistoryApi, RecipesApi, ReviewingApi, TrackersApi, LocalA
             raise invalid(message)
 
     async def _pin(self, scope: Scope, name: RunName) -> Snapshot:
-        """The snapshot has `scope`'s actor, for whom the run then makes every call."""
+        """The snapshot has `scope`'s actor, for whom the run then makes every call.
+
+        The pin outlasts the run's end, since a reader of its result needs the lines that it cites.
+        """
         pin = PinSnapshotRequest(scope=scope, holder=name.id)
         snapshot = (await self._services.graph.pin_snapshot(pin)).snapshot
         pinned = Snapshot()
@@ -243,7 +246,6 @@ class Agent(OwnersApi, HistoryApi, RecipesApi, ReviewingApi, TrackersApi, LocalA
         from rootward_agent.loop.results import accept_changed_tests
 
         await accept_changed_tests(self._logs, self._services.graph, state, order)
-        await self._unpin(state)
         await self.update_pull_request(state.name)
         return await self._index.describe(await replay(self._logs, state.name))
 
@@ -298,11 +300,6 @@ class Agent(OwnersApi, HistoryApi, RecipesApi, ReviewingApi, TrackersApi, LocalA
         except RootwardError as error:
             _logger.warning("The pull request of the run %s is out of date: %s", name.id, error)
 
-    async def _unpin(self, state: RunState) -> None:
-        with ignoring(Code.NOT_FOUND):
-            pin = UnpinSnapshotRequest(scope=state.started.snapshot.scope, holder=state.name.id)
-            await self._services.graph.unpin_snapshot(pin)
-
     async def _cancel_and_delete(self, name: RunName) -> None:
         state = await control(self._logs, self._launcher, name, pb.Control(action=pb.ACTION_CANCEL))
         async for logged in watch(self._logs, self._launcher, name, state.sequence):
@@ -315,7 +312,9 @@ class Agent(OwnersApi, HistoryApi, RecipesApi, ReviewingApi, TrackersApi, LocalA
             with ignoring(Code.NOT_FOUND):
                 await self._delete(await replay(self._logs, RunName(name.tenant, child)))
         await asyncio.to_thread(disk.remove, workspace_location(self._runtime.settings, name))
-        await self._unpin(state)
+        with ignoring(Code.NOT_FOUND):
+            pin = UnpinSnapshotRequest(scope=state.started.snapshot.scope, holder=name.id)
+            await self._services.graph.unpin_snapshot(pin)
         await drop_dead_letters(self._runtime, name.tenant, lambda job: is_for(name, job))
         await self._runtime.bus.records.delete_under(used_approvals(name))
         await self._logs.delete(name)

@@ -11,7 +11,7 @@ from rootward.v1 import conversation_pb2 as pb
 from rootward.v1 import run_pb2
 from rootward.v1.agent_api import AgentService
 from rootward.v1.common_pb2 import Scope
-from rootward.v1.graph_pb2 import GetSnapshotRequest, PinSnapshotRequest, UnpinSnapshotRequest
+from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.inference_pb2 import GetModelRequest
 from rootward_agent.context.truncation import keep_ends
 from rootward_agent.conversations.history import history_of
@@ -57,8 +57,6 @@ class Turns:
             live_text=True,
         )
         run = await start(request, state.id)
-        # The run gives up its own pin when it ends, which is before its citations are checked.
-        await graph.pin_snapshot(PinSnapshotRequest(scope=scope, holder=f"turn-{run.id}"))
         turn.run_id = run.id
         turn.scope.ClearField("actor")
         await self._store.append(
@@ -84,7 +82,6 @@ class Turns:
             ended = await self._ending_of(run)
         ended.number = turn.number
         await self._store.append(self._state, pb.ConversationEvent(ended=ended))
-        await self._unpin(turn)
 
     async def stop(self) -> None:
         if turn := self._open_turn():
@@ -105,7 +102,6 @@ class Turns:
             with ignoring(Code.NOT_FOUND):
                 request = runs.DeleteRunRequest(scope=turn.scope, run_id=turn.run_id)
                 await self._agent.delete_run(request)
-            await self._unpin(turn)
 
     def _open_turn(self) -> pb.Turn | None:
         return next((turn for turn in self._state.turns[-1:] if not turn.exit), None)
@@ -118,11 +114,6 @@ class Turns:
             rest = runs.WatchRunRequest(scope=turn.scope, run_id=run.id, after=run.sequence)
             async for _ in self._agent.watch_run(rest):
                 pass
-
-    async def _unpin(self, turn: pb.Turn) -> None:
-        with ignoring(Code.NOT_FOUND):
-            pin = UnpinSnapshotRequest(scope=turn.scope, holder=f"turn-{turn.run_id}")
-            await self._services.graph.unpin_snapshot(pin)
 
     async def _ending_of(self, run: run_pb2.Run) -> pb.Turn:
         result = run.result

@@ -9,7 +9,6 @@ from copy import deepcopy
 from rootward.enums import word
 from rootward.errors import Code, RootwardError, disk_full, is_disk_full
 from rootward.v1 import run_pb2 as pb
-from rootward.v1.graph_pb2 import UnpinSnapshotRequest
 from rootward.v1.inference_pb2 import GetModelRequest
 from rootward_agent.context.compaction import result_limit, usable_window
 from rootward_agent.definitions import definition_of
@@ -109,7 +108,7 @@ class _Worker:
             return None
         # Cleaning up comes first: a client that sees the end may stop this process at once.
         if result.exit != pb.EXIT_ERROR or state.started.parent_id or not state.turn:
-            await self._clean_up(result)
+            await self._clean_up()
         await self._journal.record(pb.RunEvent(finished=result), unless=is_guided)
         return state.result
 
@@ -232,16 +231,10 @@ class _Worker:
                 answer, _ = await check_citations(graph, started.snapshot, answer, patch)
         return answer
 
-    async def _clean_up(self, result: pb.RunResult) -> None:
-        state = self._state
-        if workspace := Workspace.open(workspace_location(self._context.settings, state.name)):
+    async def _clean_up(self) -> None:
+        location = workspace_location(self._context.settings, self._state.name)
+        if workspace := Workspace.open(location):
             await workspace.remove()
-        # Any other end may be resumed. A pin that is never given up lapses by itself.
-        awaited = result.submission.verification.awaits_acceptance
-        if result.exit in FINAL_EXITS and not state.started.parent_id and not awaited:
-            pin = UnpinSnapshotRequest(scope=state.started.snapshot.scope, holder=state.name.id)
-            with suppress(RootwardError):
-                await self._context.services.graph.unpin_snapshot(pin)
 
 
 def _earlier_work(adopted: pb.AttemptAdopted) -> str:

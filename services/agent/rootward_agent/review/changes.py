@@ -54,7 +54,7 @@ class Changes:
         return _fitted(changed)
 
     async def _sides(self, file: PatchFile) -> Sides | None:
-        """A run's own snapshot is let go once it ends, but the file is often still the same."""
+        """A run's own snapshot is let go after a time, but the file is often still the same."""
         newest = Scope(
             tenant=self._scope.tenant, repository=self._scope.repository, line=self._scope.line
         )

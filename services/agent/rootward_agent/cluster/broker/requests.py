@@ -13,7 +13,7 @@ from rootward_agent.tools.registry import built_in_tools
 
 _FOR_THE_WORKER = (
     *("parser.read_archive", "parser.check_syntax", "vector.locate"),
-    *("graph.get_symbol", "graph.get_impact", "graph.unpin_snapshot"),
+    *("graph.get_symbol", "graph.get_impact"),
     *("graph.list_units", "graph.list_symbols", "graph.read_file"),
     *("graph.write_observations", "graph.list_recorded_tests"),
     *("inference.get_model", "inference.chat"),
@@ -45,5 +45,3 @@ def check_request(state: RunState, method: Method, request: Any) -> None:
         raise refused("changing the graph")
     if method.name in ("get_model", "chat") and request.model != definition_of(started).model:
         raise refused("another model than its agent's")
-    if method.name == "unpin_snapshot" and request.holder != state.name.id:
-        raise refused("giving up another run's snapshot")
