@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.daemons import daemon
-from tests.stack.web.conftest import browser  # noqa: F401
+from tests.stack.web.conftest import browser, save_pictures  # noqa: F401
 
 pytestmark = pytest.mark.stack
 
@@ -33,15 +33,34 @@ def test_signing_in_changing_tenant_and_signing_out(browser, provider, environme
         page.goto("/#/runs")
         sign_in("nobody")
         expect(page.get_by_role("alert")).to_contain_text("There is no such user")
+        save_pictures(page, "sign-in-provider")
         sign_in("bob")
         expect(page.get_by_role("heading", name="Runs")).to_be_visible()
         expect(page.get_by_role("banner")).to_contain_text("bob@example.com")
         assert page.url == f"{provider.gateway}/#/runs"
 
+        page.get_by_role("link", name="Keys").click()
+        page.get_by_label("What it is for").fill("My laptop")
+        page.get_by_role("button", name="Create").click()
+        personal = page.locator(".secret").inner_text()
+        row = page.get_by_role("row").filter(has_text="My laptop")
+        expect(row).to_contain_text("personal")
+        expect(row).to_contain_text("bob@example.com")
+        expect(row.locator("time")).to_have_count(2)
+        save_pictures(page, "personal-key")
+        assert status_with(personal) == 200
+        page.once("dialog", lambda box: box.accept())
+        row.get_by_role("button", name="Revoke").click()
+        expect(row).to_contain_text("revoked")
+        assert status_with(personal) == 401
+
         first = page.evaluate("localStorage.getItem('rootward-key')")
         with page.expect_response("**/auth/sign-out?*"):
             page.get_by_label("Tenant").select_option("cards")
         expect(page.get_by_role("banner")).to_contain_text("admin")
+        page.get_by_role("link", name="Keys").click()
+        page.get_by_label("Kind").select_option("service")
+        expect(page.get_by_label("Days until it expires")).to_have_attribute("placeholder", "never")
         second = page.evaluate("localStorage.getItem('rootward-key')")
         assert (status_with(first), status_with(second)) == (401, 200)
         with page.expect_response("**/auth/sign-out?*"):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -29,7 +30,8 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, request):
+    """A daemon for each module, with that module's `VARIABLES` if it has any."""
     folder = tmp_path_factory.mktemp("web")
     with GitHub(folder / "github", shop.REPORT) as github, ScriptedModel() as model:
         run_git(
@@ -44,6 +46,7 @@ def site(tmp_path_factory):
         variables |= model.variables | github.variables | patches.QUICK_VARIABLES
         variables |= {"ROOTWARD_HOME": str(folder / "home"), "ROOTWARD_EMBED_URL": model.url}
         variables["ROOTWARD_SERVER_GIT_URLS"] = github.url
+        variables |= getattr(request.module, "VARIABLES", {})
         with daemon(variables, folder / "log") as server:
             headers = {"authorization": f"Bearer {key_of(server)}"}
             with httpx.Client(base_url=f"{server.url}/v1", headers=headers, timeout=120) as api:
@@ -80,19 +83,23 @@ def page(browser, site):
     assert faults == []
 
 
+def save_pictures(page, name):
+    """Saves the view in light, in dark and at a phone's width."""
+    folder, wide = os.environ.get("TEST_SCREENSHOTS"), page.viewport_size
+    if not folder:
+        return
+    looks = [("", "light", wide), ("-dark", "dark", wide), ("-narrow", "light", NARROW)]
+    for look, scheme, size in looks:
+        page.set_viewport_size(size)
+        page.emulate_media(color_scheme=scheme)
+        page.wait_for_timeout(300)
+        page.screenshot(path=Path(folder) / f"{name}{look}.png", full_page=True)
+    page.set_viewport_size(wide)
+
+
 @pytest.fixture
 def picture(page):
-    """Saves the view in light, in dark and at a phone's width."""
-
-    def take(name):
-        folder, wide = os.environ.get("TEST_SCREENSHOTS"), page.viewport_size
-        looks = [("-narrow", "light", NARROW), ("-dark", "dark", wide), ("", "light", wide)]
-        for look, scheme, size in looks if folder else ():
-            page.set_viewport_size(size)
-            page.emulate_media(color_scheme=scheme)
-            page.screenshot(path=Path(folder) / f"{name}{look}.png", full_page=True)
-
-    return take
+    return partial(save_pictures, page)
 
 
 def link(page, name):

@@ -127,7 +127,7 @@ def test_writing_an_agent_and_running_a_version(page, site, picture):
     expect(button(page, "Run on shop")).to_be_visible()
     picture("agent-built-in")
     link(page, "New").click()
-    expect(page.locator("form").get_by_role("status")).to_contain_text("`search`")
+    expect(page.locator("form").get_by_role("status")).to_contain_text("did you mean search")
     expect(button(page, "Line 4")).to_be_visible()
     expect(button(page, "Save")).to_be_disabled()
     picture("agents")
@@ -144,6 +144,11 @@ def test_writing_an_agent_and_running_a_version(page, site, picture):
     link(page, "Versions").click()
     expect(page.locator("mark")).to_have_text(["their", "my"])
     picture("agent-versions")
+    page.get_by_text("Version 2", exact=True).click()
+    button(page, "Restore version 2").click()
+    expect(page.get_by_role("heading", name="auditor")).to_contain_text("version 4")
+    link(page, "Definition").click()
+    expect(box).to_have_value(re.compile("their faults"))
 
     faults = [{"place": "shop/prices.py:2", "why": MARKUP, "id": 2**60 + 1}]
     site.model.answer(json.dumps({"faults": faults, "sure": False}))

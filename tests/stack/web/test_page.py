@@ -10,6 +10,7 @@ from tests.repositories import write_repository
 from tests.stack.web.conftest import add_folder, button, link, sign_in
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(600)]
+VARIABLES = {"ROOTWARD_REPOSITORIES_POLL": "2"}
 
 
 def test_signing_in_and_out(page, site, picture):
@@ -51,6 +52,19 @@ def test_a_repository_s_overview(page, picture):
     expect(page.get_by_role("alert")).to_contain_text("no repository")
 
 
+def test_code_that_may_be_behind_its_host_says_so_until_the_host_is_back(page, site, picture):
+    page.goto("/#/r/shop/code?path=shop/prices.py")
+    expect(page.locator(".source")).to_contain_text(shop.BUG)
+    notice, hosted = page.locator(".notice"), site.github.git_folder
+    expect(notice).to_have_count(0)
+    away = hosted.rename(hosted.with_name("away"))
+    expect(notice).to_contain_text("This code may be out of date. Not checked since")
+    expect(page.locator(".source")).to_contain_text(shop.BUG)
+    picture("stale")
+    away.rename(hosted)
+    expect(notice).to_have_count(0)
+
+
 def test_a_deleted_repository_leaves_the_pages_that_are_open(page, site, tmp_path):
     name = add_folder(site, write_repository(tmp_path / "doomed", shop.FILES))
     site.model.answer(f"It does `{shop.BUG}`.")
@@ -75,6 +89,10 @@ def test_keys_and_what_a_reader_sees(page, site, picture):
     button(page, "Create").click()
     secret = page.locator(".secret").inner_text()
     expect(button(page, "Revoke")).to_be_visible()
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    button(page, "Copy").click()
+    expect(button(page, "Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == secret
     picture("keys")
     button(page, "Sign out").click()
     page.get_by_label("API key").fill(secret)

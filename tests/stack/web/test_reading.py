@@ -189,6 +189,22 @@ def test_impact_and_entry_points_say_what_is_not_shown(page, site, market, pictu
     )
 
 
+def test_similar_code_opens_beside_its_list(page, market, picture):
+    page.goto(f"{market.url}/code?symbol=api/web.py::page00")
+    panel = page.get_by_role("region", name="Symbol")
+    link(panel, "Similar").click()
+    rows = panel.get_by_role("listitem")
+    expect(rows).to_have_count(20)
+    button(panel, "Show more").click()
+    expect(rows).to_have_count(40)
+    names = rows.locator("b").all_inner_texts()
+    assert len(set(names) - {"page00"}) == 40
+    rows.first.click()
+    expect(page.locator(".marked")).to_contain_text(names[0])
+    expect(rows).to_have_count(40)
+    picture("similar")
+
+
 def test_searching_by_meaning_and_by_text(page, market, picture):
     page.goto(f"{market.url}/explore")
     expect(page.get_by_role("searchbox")).to_be_visible()

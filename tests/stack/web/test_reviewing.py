@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -14,6 +15,8 @@ from tests.stack.web.conftest import MARKUP, NARROW, add_folder, button, link, s
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(600)]
 
+# With no time of grace, only a run keeps a snapshot that was replaced.
+VARIABLES = {"ROOTWARD_GRAPH_KEEP_SECONDS": "0", "ROOTWARD_LLM_INPUT_PRICE": "1"}
 RATES = "".join(f"RATE_{number} = {number}\n" for number in range(1, 81))
 MENU = "".join(f"Café numéro {number}\n" for number in range(40))
 
@@ -211,7 +214,36 @@ def test_a_fix_from_a_failing_test_shows_its_evidence(page, site, picture, tmp_p
     page.go_back()
     tab(page, "Changes")
     link(page, "prices.py:2").click()
-    expect(page).to_have_url(re.compile(r"/code\?.*path=shop%2Fprices.py&line=2"))
+    expect(page.locator(".marked")).to_contain_text(shop.BUG)
+    expect(page.locator(".notice")).to_have_count(0)
+
+
+def test_a_run_s_links_open_the_code_that_it_saw(page, site, picture, tmp_path):
+    folder = write_repository(tmp_path / "moving", shop.FILES)
+    site.model.answer("It is at shop/prices.py:2, which `shop/cart.py::total` calls.")
+    name = add_folder(site, folder)
+    run = open_run(page, site, name, task="Where is the fault?", agent="ask")
+    expect_verdict(page, "Answered")
+    patches.commit(folder, {"shop/prices.py": "import os\n" * 5 + shop.FILES["shop/prices.py"]})
+    add_folder(site, folder)
+
+    link(page, "shop/prices.py:2").click()
+    expect(page.locator(".marked")).to_contain_text(shop.BUG)
+    expect(page.locator(".notice")).to_contain_text("the code as the run saw it")
+    cited = page.url
+    picture("code-of-a-run")
+    page.go_back()
+    link(page, "shop/cart.py::total").click()
+    page.locator('.source [data-line="5"]').get_by_role("link", name="discounted").click()
+    expect(page.locator(".marked")).to_contain_text("def discounted")
+    expect(page.locator(".marked")).to_have_attribute("data-line", "1")
+    link(page, "Open the newest").click()
+    expect(page.locator(".marked")).to_have_attribute("data-line", "6")
+
+    site.api.delete(f"runs/{run}").raise_for_status()
+    page.goto(cited)
+    expect(page.locator(".notice")).to_contain_text("no longer kept")
+    expect(page.locator(".marked")).to_have_text("import os")
 
 
 def test_an_unverified_patch_says_so_first(page, site, picture):
@@ -260,6 +292,89 @@ def test_attempts_go_on_with_a_larger_budget(page, site, picture):
     expect_verdict(page, "Cancelled")
     expect(states).to_have_text(["cancelled", "cancelled"])
     released.set()
+
+
+@pytest.mark.parametrize(
+    ("limit", "title", "more"),
+    [
+        ({"tokens": 1}, "Stopped at its limit of tokens", "50000"),
+        ({"cost": 0.00001}, "Stopped at its cost limit", "0.5"),
+        ({"seconds": 0.001}, "Stopped at its time limit", "600"),
+    ],
+)
+def test_a_run_goes_on_from_each_limit(page, site, picture, limit, title, more):
+    site.model.answer(by_turn([call("search", query="total"), "In the cart."]))
+    open_run(page, site, task="Where is the total?", agent="ask", budget=limit)
+    expect_verdict(page, title)
+    (name,) = limit
+    picture(f"limit-{name}")
+    page.get_by_label(f"More {name}").fill(more)
+    button(page, "Continue").click()
+    expect_verdict(page, "Answered")
+
+
+def test_trying_again_without_a_suite_that_cannot_start(page, site, picture, tmp_path):
+    files = shop.FILES | {"tests/test_cart.py": "import not_installed\n"}
+    open_run(page, site, add_folder(site, write_repository(tmp_path / "unready", files)))
+    expect_verdict(page, "The project's tests can't start")
+    expect(verdict(page)).to_contain_text("not_installed")
+    expect(verdict(page)).not_to_contain_text("--allow-unverified")
+    picture("no-suite")
+    site.model.script(patches.fix())
+    site.model.answer(patches.submit())
+    button(page, "Try again without the suite").click()
+    expect_verdict(page, "Not verified")
+    expect(page.locator(".changed-file .added").first).to_contain_text(shop.FIX)
+    picture("without-suite")
+
+
+def test_runs_without_a_model_can_be_tried_again(page, site, picture, tmp_path):
+    def again(title):
+        expect_verdict(page, title)
+        earlier = page.url.partition("?")[0]
+        button(page, "Try again").click()
+        expect(page).not_to_have_url(re.compile(re.escape(earlier)))
+        expect(verdict(page).get_by_role("status")).to_have_text(title)
+
+    files = shop.FILES | {patches.TEST_FILE: patches.REGRESSION}
+    folder = write_repository(tmp_path / "failing", files)
+    patch, name = patches.patch_of(folder, patches.FIXED), add_folder(site, folder)
+    page.goto(f"/#/r/{name}/fix")
+    page.get_by_label("Failing test").fill(patches.TEST)
+    button(page, "Rank suspects by the test").click()
+    again("Suspects ranked")
+    picture("located")
+    page.get_by_role("list", name="Suspects").get_by_role("link", name="discounted").first.click()
+    expect(page.locator(".marked")).to_contain_text("def discounted")
+
+    jobs = {
+        "recordings": ({}, "Recorded"),
+        "verifications": ({"patch": patch, "test": patches.TEST}, "Verified"),
+    }
+    for kind, (asked, title) in jobs.items():
+        run = site.api.post(f"repositories/{name}/{kind}", json=asked).json()["run"]
+        page.goto(f"/#/runs/{run['id']}")
+        again(title)
+        picture(kind)
+    expect(page.locator(".changed-file .added")).to_contain_text(shop.FIX)
+
+
+def test_a_model_that_hangs_shows_with_the_time_that_has_passed(page, site, picture):
+    released = threading.Event()
+    site.model.answer(lambda _: released.wait(200) and "In the cart.")
+    page.goto("/#/r/shop/chat")
+    page.get_by_label("Message", exact=True).fill("Is @total stuck?")
+    button(page, "Send").click()
+    expect(page.locator(".turn")).to_contain_text(re.compile(r"Waiting for the model, \d+ s"))
+    page.clock.set_system_time(time.time() + 300)
+    expect(page.locator(".turn")).to_contain_text(re.compile(r"No reply for \d+ min"))
+    picture("chat-hanging")
+    page.goto(f"/#/runs/{site.api.get('runs').json()['runs'][0]['id']}")
+    expect_verdict(page, "Waiting for the model")
+    expect(verdict(page)).to_contain_text(re.compile(r"No reply for \d+ min"))
+    picture("model-hanging")
+    released.set()
+    expect_verdict(page, "Answered")
 
 
 def test_a_model_that_is_down_shows_at_once_and_the_run_can_be_tried_again(page, site, picture):

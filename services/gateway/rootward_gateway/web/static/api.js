@@ -99,14 +99,18 @@ export async function collect(path, query) {
   return all;
 }
 
-/** A repository's part of the API, on the line that it was last indexed on. */
-export function about(repository) {
+/**
+ * A repository's part of the API, on the line of its snapshot. If `pinned`, on that very snapshot,
+ * so that a file and its links, or the pages of a list, can't be of two.
+ */
+export function about(repository, pinned = false) {
   const root = `repositories/${repository.name}`;
-  const line = { "scope.line": repository.snapshot?.scope.line };
+  const { line, snapshot } = repository.snapshot?.scope ?? {};
+  const scope = { "scope.line": line, "scope.snapshot": pinned && snapshot };
   return {
     ...repository,
-    get: (path, query) => get(`${root}/${path}`, { ...line, ...query }),
-    post: (path, body) => post(`${root}/${path}`, body, line),
-    collect: (path, query) => collect(`${root}/${path}`, { ...line, ...query }),
+    get: (path, query) => get(`${root}/${path}`, { ...scope, ...query }),
+    post: (path, body) => post(`${root}/${path}`, body, scope),
+    collect: (path, query) => collect(`${root}/${path}`, { ...scope, ...query }),
   };
 }

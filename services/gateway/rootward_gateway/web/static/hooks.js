@@ -125,11 +125,19 @@ export function useSettled(value, milliseconds = 300) {
   return settled;
 }
 
-export function useNow() {
-  const [now, setNow] = useState(Date.now);
+/** The time. While it `ticks`, the caller is drawn again each second. */
+export function useNow(ticks = true) {
+  const [, setNow] = useState();
   useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
+    const timer = ticks && setInterval(() => setNow(Date.now()), 1000);
     return () => clearInterval(timer);
-  }, []);
-  return now;
+  }, [ticks]);
+  return Date.now();
+}
+
+/** Whether a media query holds, as the window changes. */
+export function useMedia(query) {
+  const [holds, setHolds] = useState(matchMedia(query).matches);
+  useListener("resize", () => setHolds(matchMedia(query).matches));
+  return holds;
 }

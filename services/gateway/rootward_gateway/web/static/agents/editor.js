@@ -3,6 +3,7 @@ import { post } from "../api.js";
 import { readDraft, useDraft } from "../drafts.js";
 import { useAction, useLoad, useSettled } from "../hooks.js";
 import { Failure } from "../parts/basics.js";
+import { Sentence } from "../parts/places.js";
 import { goLater } from "../router.js";
 import { html, useRef } from "../vendor/libraries.js";
 
@@ -52,7 +53,7 @@ export function Editor({ definition, draft, repository, changed }) {
         onInput=${edit} onScroll=${({ target }) => gutter.current?.scrollTo({ top: target.scrollTop })} />
     </div>
     <div role="status">
-      ${mistakes.map((each) => html`<p class="notice bad"><span>${each.message}</span><button type="button" onClick=${() => jump(each)}>Line ${each.line}</button></p>`)}
+      ${mistakes.map((each) => html`<p class="notice bad"><span><${Sentence} text=${each.message} /></span><button type="button" onClick=${() => jump(each)}>Line ${each.line}</button></p>`)}
       ${!mistakes.length && !checked.error && html`<p class="quiet">${isChecked ? "The definition is valid." : "Checking"}</p>`}
     </div>
     <${Failure} error=${checked.error} retry=${checked.reload} /><${Failure} error=${save.error} />

@@ -1,7 +1,7 @@
 // A run's changed files: their list, and each one's lines with context on demand.
 import { get } from "../api.js";
 import { useLoad } from "../hooks.js";
-import { counted, Empty, Failure, Fold, number, word } from "../parts/basics.js";
+import { counted, Empty, Failure, Fold, Note, number, word } from "../parts/basics.js";
 import { fileHref } from "../parts/links.js";
 import { html, useEffect, useMemo, useRef, useState } from "../vendor/libraries.js";
 import { Lines } from "./lines.js";
@@ -87,7 +87,7 @@ function Body({ run, file: listed, since, split, eager, aimed, untested = [], re
   const otherwise = file.binary ? "A binary file has no lines to show." : "No line changes.";
   return html`<div ref=${box}>
     <${Failure} error=${shown.length > 0 && whole.error} retry=${whole.reload} />
-    ${note && html`<p class="note">${note}</p>`}
+    ${note && html`<${Note} text=${note} />`}
     ${
       file.hunks.length
         ? html`<${Lines} rows=${withGaps(rows, shown)} split=${split && hasMore} ...${{ open, styleOf }}
@@ -104,13 +104,12 @@ function File(props) {
   useEffect(() => {
     if (aimed && !aimed.line) box.current.scrollIntoView();
   }, [aimed?.key]);
-  const { repository, line } = run.scope;
   const isLong = file.added + file.removed > LONGEST_UNASKED || place >= MOST_OPEN;
   const summary = html`<b class="mono">${file.old_path !== file.path && `${file.old_path} → `}${file.path}</b>
     ${labelsOf(file)}
     ${untested && html`<span class="badge warn">${counted(untested.length, "untested line")}</span>`}
     <${Counts} files=${[file]} />
-    ${word(file.change) !== "added" && !file.binary && html`<a href=${fileHref(repository, file.old_path, "", { branch: line })}>View file</a>`}`;
+    ${word(file.change) !== "added" && !file.binary && html`<a class="view" href=${fileHref(run.scope.repository, file.old_path, "", { run: run.id })}>View file</a>`}`;
   return html`<section class="card changed-file" ref=${box} aria-label=${file.path}>
     <${Fold} summary=${summary} open=${!isLong || aimed}><${Body} ...${props} /><//>
   </section>`;

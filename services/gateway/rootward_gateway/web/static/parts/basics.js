@@ -2,6 +2,9 @@
 import { useNow } from "../hooks.js";
 import { symbolHref } from "../router.js";
 import { html, useEffect, useState } from "../vendor/libraries.js";
+import { Sentence } from "./places.js";
+
+const LONG_SECONDS = 5;
 
 export const number = (value) => Number(value ?? 0).toLocaleString("en");
 export const counted = (value, noun) => `${number(value)} ${noun}${Number(value) === 1 ? "" : "s"}`;
@@ -41,13 +44,20 @@ export function duration(seconds) {
 export const Since = ({ value }) => duration((useNow() - new Date(value)) / 1000);
 
 export const Empty = ({ children }) => html`<p class="empty">${children}</p>`;
-export const Waiting = ({ children }) =>
-  html`<p class="empty waiting" role="status">${children ?? "Loading"}</p>`;
+export const Note = ({ text }) => html`<p class="note"><${Sentence} text=${text} /></p>`;
+
+/** A long wait says how long it has been. */
+export function Waiting({ children }) {
+  const [began] = useState(Date.now);
+  const seconds = (useNow() - began) / 1000;
+  const time = seconds >= LONG_SECONDS && html`<span aria-hidden="true">, ${duration(seconds)}</span>`;
+  return html`<p class="empty waiting" role="status">${children ?? "Loading"}${time}</p>`;
+}
 
 export const Failure = ({ error, retry }) =>
   error &&
   html`<div class="notice bad" role="alert">
-    <span>${error.message}${error.request_id && error.code === "INTERNAL" && html` <small class="quiet">Request ${error.request_id}</small>`}</span>
+    <span><${Sentence} text=${error.message} />${error.request_id && error.code === "INTERNAL" && html` <small class="quiet">Request ${error.request_id}</small>`}</span>
     ${retry && html`<button onClick=${retry}>Try again</button>`}
   </div>`;
 
@@ -103,9 +113,10 @@ export function submitOnShortcut(event) {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form.requestSubmit();
 }
 
-export const Table = ({ heads, rows }) => html`<div class="scrolling"><table>
+/** In a narrow window, the rows of one that is `stacked` list their cells below each other. */
+export const Table = ({ heads, rows, stacked }) => html`<div class="scrolling"><table class=${stacked ? "stacked" : null}>
   <thead><tr>${heads.map((head) => html`<th scope="col">${head}</th>`)}</tr></thead>
-  <tbody>${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
+  <tbody>${rows.map((row) => html`<tr>${row.map((cell, place) => html`<td data-head=${stacked ? heads[place] : null}>${cell}</td>`)}</tr>`)}</tbody>
 </table></div>`;
 
 export const shortName = (symbol) => symbol.id.split("::")[1] ?? symbol.name;

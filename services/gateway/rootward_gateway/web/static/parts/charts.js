@@ -1,4 +1,5 @@
 // Two small charts. Each mark has a title with its value.
+import { useMedia } from "../hooks.js";
 import { html } from "../vendor/libraries.js";
 import { number } from "./basics.js";
 
@@ -19,7 +20,8 @@ function Frame({ label, width, height, top, left, right, children }) {
 
 /** `days` holds a `date` and the `values` of each series; `series` gives each its colour's class. */
 export function DayBars({ label, days, series }) {
-  const [width, height] = [900, 150];
+  // Its text scales with it, and so would be too small to read on a phone.
+  const [width, height] = [useMedia("(width < 700px)") ? 280 : 900, 150];
   const sum = (day) => Object.values(day.values).reduce((all, value) => all + value, 0);
   const top = 2 * Math.ceil(Math.max(1, ...days.map(sum)) / 2);
   const step = width / days.length;

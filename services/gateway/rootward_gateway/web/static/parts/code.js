@@ -25,7 +25,7 @@ export function Code({ text, language, numbered }) {
 export const Terminal = ({ command, output, ending, patched }) => html`<div class="terminal">
   ${command && html`<pre class="command">${command}</pre>`}
   ${output && html`<pre class="output" tabindex="0"><span><${Linked} text=${output.trimEnd()} patched=${patched} /></span></pre>`}
-  ${ending && html`<pre class="ending">${ending}</pre>`}
+  ${ending && html`<pre class=${/^exit status 0/.test(ending) ? "ending" : "ending failed"}>${ending}</pre>`}
 </div>`;
 
 export function Download({ text, name, children }) {

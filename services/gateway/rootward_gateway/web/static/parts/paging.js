@@ -2,6 +2,7 @@
 import { useLoad } from "../hooks.js";
 import { html, useMemo, useRef, useState } from "../vendor/libraries.js";
 import { number } from "./basics.js";
+import { Sentence } from "./places.js";
 
 /** Like `useLoad`, but when only `version` changes, the last value stays until the next one comes. */
 export function useCurrent(load, inputs, version) {
@@ -54,6 +55,6 @@ export function Notes({ notes = [] }) {
   );
   return (
     shown.length > 0 &&
-    html`<div class="notes" role="note">${shown.map((text) => html`<p>${text}</p>`)}</div>`
+    html`<div class="notes" role="note">${shown.map((text) => html`<p>${typeof text === "string" ? html`<${Sentence} text=${text} />` : text}</p>`)}</div>`
   );
 }

@@ -35,7 +35,7 @@ function placeHref({ run, files }, written, line, patched) {
     patched === true || (patched === "tests" ? file.test : patched?.includes(file.path));
   if (file && (isPatched || file.change === "FILE_CHANGE_ADDED"))
     return changeHref(run.id, file.path, line && parseInt(line));
-  return href(`go/${run.scope.repository}`, { path, line, branch: run.scope.line });
+  return href(`go/${run.scope.repository}`, { path, line, run: run.id });
 }
 
 function target(about, { testPath, frame, frameLine, path, line, name, result }, patched) {
@@ -43,7 +43,7 @@ function target(about, { testPath, frame, frameLine, path, line, name, result },
   if (!name) return placeHref(about, testPath ?? frame ?? path, frameLine ?? line, patched);
   const file = about.files.find((each) => each.path === path);
   if (file?.change === "FILE_CHANGE_ADDED") return changeHref(about.run.id, path);
-  return symbolHref(about.run.scope.repository, `${path}::${name}`);
+  return symbolHref(about.run.scope.repository, `${path}::${name}`, { run: about.run.id });
 }
 
 /**

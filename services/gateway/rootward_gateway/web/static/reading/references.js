@@ -1,5 +1,6 @@
 // The lines that use a symbol: in source, in tests, and by its name alone.
 import { Empty, Fold, Loaded, number, word } from "../parts/basics.js";
+import { versionOf } from "../parts/links.js";
 import { More, Notes, usePages } from "../parts/paging.js";
 import { href } from "../router.js";
 import { html } from "../vendor/libraries.js";
@@ -51,7 +52,7 @@ export const Group = ({ title, count, ...more }) =>
 export function References({ repository, ...shared }) {
   const source = useReferences(repository, shared.symbol, { tests: "TEST_FILTER_SOURCE" });
   const byText = {
-    branch: shared.route.query.branch,
+    ...versionOf(shared.route.query),
     q: shared.symbol.name,
     mode: "exact",
     case: "on",

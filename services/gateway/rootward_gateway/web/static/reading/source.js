@@ -2,7 +2,7 @@
 import { useListener } from "../hooks.js";
 import { shortName } from "../parts/basics.js";
 import { languageOf, tokenLines, withSpans } from "../parts/highlight.js";
-import { fileHref, linksFrom } from "../parts/links.js";
+import { fileHref, linksFrom, versionOf } from "../parts/links.js";
 import { html, useMemo, useRef, useState } from "../vendor/libraries.js";
 import { Hover } from "./hover.js";
 import { isChoice, placeNames } from "./names.js";
@@ -76,7 +76,7 @@ export function Source({ text, links, first, last, route, view, onView }) {
   const [hover, showHover] = useHover();
   const to = linksFrom(route);
   const address = (place) =>
-    fileHref(route.path[1], place.path, place.line, { branch: route.query.branch, ...place });
+    fileHref(route.path[1], place.path, place.line, { ...versionOf(route.query), ...place });
 
   function pointedAt({ target }) {
     const anchor = target.closest("a");

@@ -89,15 +89,15 @@ function changedTestsRow({ changed_tests, verified, outdated, checks }) {
 function untestedRow({ untested }, id) {
   const places = untested.flatMap(({ path, lines }) =>
     lines.map(
-      (line) => html`<a class="mono" href=${changeHref(id, path, line)}>${path}:${line}</a> `,
+      (line) => html`<a class="mono" href=${changeHref(id, path, line)}>${path}:${line}</a>`,
     ),
   );
-  const text = `No test ran ${counted(places.length, "changed line")}.`;
+  const text = `${counted(places.length, "changed line")} ran in no test.`;
   return {
     tone: "warn",
     name: "Coverage",
     text,
-    details: html`<p>${places}</p>`,
+    details: html`<p class="inline">${places}</p>`,
     open: places.length <= 10,
   };
 }

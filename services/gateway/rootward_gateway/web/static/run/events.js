@@ -19,6 +19,13 @@ export function argumentsOf(call) {
   }
 }
 
+/** A reason may end with a command's output, and with advice for the command line that a button replaces. */
+export function partsOf(reason) {
+  const own = reason.replace(/\s*For an unverified patch, use `[^`]+`\.$/, "");
+  const [, sentences, output] = own.match(/^(.*?)(?:\s*Its output:\n(.*))?$/s);
+  return { sentences, output };
+}
+
 /**
  * `entries` to show, `calls` by number, the prompt's size at each of the `steps`, the `requests`
  * for a change, and the latest of each event that says where the run stands.
@@ -32,7 +39,8 @@ export function digest(events) {
     keepTime(seen, kind === "control" ? body.action : kind, event.time);
     if (["writing", "replied", "finished"].includes(kind)) seen.retrying = null;
     if (["started", "briefed", "preflight", "retrying"].includes(kind)) seen[kind] = body;
-    if (!["writing", "retrying"].includes(kind)) seen.since = event.time;
+    // Neither another try nor the user's guidance ends a wait.
+    if (kind !== "retrying" && body?.action !== "ACTION_GUIDE") seen.since = event.time;
     if (Object.hasOwn(READERS, kind)) READERS[kind](seen, body, add, event.time);
   }
   return seen;
@@ -91,7 +99,7 @@ const READERS = {
     add({ user: CONTROLS[action] ?? "Guidance", text });
   },
   preflight(_, { suite_commands, suite_problem, test }, add) {
-    for (const command of suite_commands) add({ note: `The suite: ${command}` });
+    for (const command of suite_commands) add({ note: `The suite: \`${command}\`` });
     if (suite_problem) add({ note: suite_problem });
     if (test) add({ check: test });
   },

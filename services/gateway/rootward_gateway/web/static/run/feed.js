@@ -1,12 +1,14 @@
 // A run's steps: what the agent said, its edits as diffs, and its commands as terminal output.
 import { Passages } from "../diff/lines.js";
-import { Badge, duration, Failure, Fold, Since, word } from "../parts/basics.js";
+import { Badge, duration, Failure, Fold, Note, Since, word } from "../parts/basics.js";
 import { Terminal } from "../parts/code.js";
 import { Following } from "../parts/following.js";
 import { Markdown } from "../parts/markdown.js";
 import { About, Linked } from "../parts/places.js";
 import { href } from "../router.js";
 import { html, useContext, useEffect, useMemo, useRef } from "../vendor/libraries.js";
+import { Activity, ModelTrouble } from "./activity.js";
+import { partsOf } from "./events.js";
 import { isFinal, isWorking, useRun } from "./follow.js";
 
 const ENDING = /\n?^\[((?:exit status|killed) [^\n]*)\]$/m;
@@ -102,15 +104,13 @@ function Child({ run_id, agent, task, reopened }) {
       <${Following} label=${`Steps of ${run_id}`}><${Feed} seen=${seen} live=${run && isWorking(run)} brief /><//>
     <//>
     <${ModelTrouble} seen=${seen} />
+    ${word(run?.status) === "running" && html`<${Activity} seen=${seen} />`}
   </article>`;
 }
 
-export const ModelTrouble = ({ seen: { retrying } }) =>
-  retrying && html`<p class="notice bad" role="alert"><span>${retrying.reason}</span></p>`;
-
 function content(entry, options) {
   if (entry.said) return html`<${Markdown} text=${entry.said} />`;
-  if (entry.note) return html`<p class="note"><${Linked} text=${entry.note} /></p>`;
+  if (entry.note) return html`<${Note} text=${entry.note} />`;
   if (entry.check) return html`<${CheckOutput} check=${entry.check} />`;
   if (entry.call) return html`<${Call} entry=${entry} ...${options} />`;
   if (entry.user)
@@ -119,7 +119,7 @@ function content(entry, options) {
     const { exit, reason } = entry.ended;
     if (isFinal({ result: entry.ended }))
       return options.open && html`<p class="quiet">The run ended: ${word(exit)}.</p>`;
-    return html`<p class="note">${reason.split("\n")[0]}</p>`;
+    return html`<${Note} text=${partsOf(reason).sentences.split("\n")[0]} />`;
   }
   return html`<div class="children">
     ${entry.children.map((child) => html`<${Child} key=${child.run_id} reopened=${options.reopened} ...${child} />`)}

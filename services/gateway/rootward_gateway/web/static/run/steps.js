@@ -29,7 +29,7 @@ export function Steps({ run, seen, route, touched }) {
         <${Requirements} notebook=${notebook} />
         <${Checklist} title="Plan" items=${notebook?.todos.map((todo) => ({ ...todo, met: todo.done }))} />
         ${
-          steps.length > 0 &&
+          steps.length > 1 &&
           html`<${Card} title="Context" aside=${html`<span class="quiet">${cuts}</span>`}>
           <${ContextPlot} steps=${steps} window=${briefed.context_window} />
         <//>`
@@ -37,7 +37,7 @@ export function Steps({ run, seen, route, touched }) {
         ${
           briefed?.suspects?.files.length > 0 &&
           html`<${Card} title="Suspects" flush>
-          <${Suspects} repository=${run.scope.repository} found=${{ ...briefed.suspects, symbols: briefed.suspects.symbols.slice(0, SUSPECTS) }} />
+          <${Suspects} repository=${run.scope.repository} run=${run.id} found=${{ ...briefed.suspects, symbols: briefed.suspects.symbols.slice(0, SUSPECTS) }} />
         <//>`
         }
       </aside>

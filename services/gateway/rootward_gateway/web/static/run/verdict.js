@@ -1,15 +1,16 @@
 // The box at the top of a run: where it stands or how it ended, why, and what can be done next.
 import { freshKey, get, post } from "../api.js";
-import { useAction, useLoad } from "../hooks.js";
-import { Failure, Mark, mayChange, mayWrite, Since, word } from "../parts/basics.js";
+import { useAction, useLoad, useNow } from "../hooks.js";
+import { Failure, Mark, mayChange, mayWrite, word } from "../parts/basics.js";
 import { Download, Terminal } from "../parts/code.js";
 import { Sentence } from "../parts/places.js";
 import { goLater } from "../router.js";
 import { html } from "../vendor/libraries.js";
+import { activityOf, ModelTrouble } from "./activity.js";
 import { Approvals } from "./approvals.js";
 import { Checks } from "./checks.js";
 import { Controls } from "./controls.js";
-import { ModelTrouble } from "./feed.js";
+import { partsOf } from "./events.js";
 import { isFinal, isSubmitted } from "./follow.js";
 
 const ENDINGS = {
@@ -32,21 +33,8 @@ const RESTS = {
 const awaitsAcceptance = (run) =>
   isSubmitted(run) && run.result.submission?.verification?.awaits_acceptance;
 
-function standing(run, seen) {
-  if (word(run.status) !== "running") return RESTS[word(run.status)];
-  if (seen.retrying) return ["bad", "The model is not answering", seen.retrying.reason];
-  const call = Object.values(seen.calls).find((each) => !each.result)?.call;
-  const { started, briefed, since } = seen;
-  let doing = briefed ? "Waiting for the model" : "Setting up";
-  if (started?.given) doing = "Checking the patch";
-  else if (started?.recording) doing = "Running the tests";
-  else if (call) doing = call.name === "submit" ? "Checking the patch" : `Calling ${call.name}`;
-  else if (!briefed && run.child_ids.length) doing = "The attempts are under way";
-  return ["busy", "Running", since && html`${doing}, <${Since} value=${since} />`];
-}
-
 function outcome(run) {
-  const { exit, reason, patch } = run.result;
+  const { exit, reason, patch, recorded, suspects } = run.result;
   if (word(run.status) === "verified")
     return [
       "good",
@@ -60,17 +48,16 @@ function outcome(run) {
       "Everything else holds. The patch is verified once a person accepts these changes.",
     ];
   if (isSubmitted(run)) return ["warn", "Not verified", reason];
-  if (isFinal(run)) return ["good", run.result.recorded ? "Recorded" : "Answered", reason];
+  if (isFinal(run))
+    return ["good", recorded ? "Recorded" : suspects ? "Suspects ranked" : "Answered", reason];
   const left =
     patch && word(exit) !== "rejected" ? "\nIts changes are unfinished, and not verified." : "";
   const tone = /budget|cancelled/.test(word(exit)) ? "warn" : "bad";
   return [tone, ENDINGS[word(exit)] ?? "Stopped without a result", reason + left];
 }
 
-/** A reason may end with a command's output. */
 function Reason({ reason }) {
-  if (typeof reason !== "string") return html`<p>${reason}</p>`;
-  const [, sentences, output] = reason.match(/^(.*?)(?:\s*Its output:\n(.*))?$/s);
+  const { sentences, output } = partsOf(reason);
   return html`<p class="verbatim"><${Sentence} text=${sentences} /></p>
     ${output && html`<${Terminal} output=${output} patched />`}`;
 }
@@ -145,7 +132,10 @@ function Actions({ run, started, caller, changed }) {
 export function Verdict({ run, seen, caller, changed }) {
   const { started, briefed, notebook } = seen;
   const { result } = run;
-  const [tone, title, reason] = result ? outcome(run) : standing(run, seen);
+  const now = useNow(!result);
+  const [tone, title, reason] = result
+    ? outcome(run)
+    : (RESTS[word(run.status)] ?? activityOf(seen, now));
   // After any other ending, the last check was of an earlier state of the files.
   const isChecked =
     ["submitted", "rejected"].includes(word(result?.exit)) && result.submission?.verification;

@@ -38,7 +38,7 @@ function ReadOnly({ definition, repository, caller, changed }) {
     ),
   );
   return html`<div class="stack">
-    ${mistakes.map(({ line, message }) => html`<p class="notice bad">Line ${line}: ${message}</p>`)}
+    ${mistakes.map(({ line, message }) => html`<${Failure} error=${{ message: `Line ${line}: ${message}` }} />`)}
     <div class="framed"><${Code} text=${yaml} language="yaml" numbered /></div>
     <${Failure} error=${trust.error} />
     <div class="inline">
@@ -104,8 +104,10 @@ function Catalogue({ name, route, caller, repositories }) {
     listed.reload();
     loaded.reload();
   }
+  const isBuiltIn = (agent) => agent.provenance === "PROVENANCE_BUILT_IN";
+  const ownFirst = (agents) => agents.toSorted((one, other) => isBuiltIn(one) - isBuiltIn(other));
   const showList = ({ agents }) => html`<ul class="rows" aria-label="Agents">
-    ${agents.map(
+    ${ownFirst(agents).map(
       (
         agent,
       ) => html`<li><a class="row" href=${href(`agents/${agent.name}`, { repository })} aria-current=${agent.name === name ? "true" : null}>

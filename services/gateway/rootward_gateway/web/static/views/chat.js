@@ -122,7 +122,7 @@ export function Chat({ repository, route, caller }) {
   const showTurns = () =>
     turns.map((turn) => {
       const retry = isIdle && turn === turns.at(-1) && (() => outbox.send(turn.text));
-      return html`<${Turn} key=${`${id}/${turn.number}`} ended=${changed} ...${{ id, turn, isOwn, retry }} />`;
+      return html`<${Turn} key=${`${id}/${turn.number}`} ended=${changed} ...${{ turn, isOwn, retry }} />`;
     });
   const pending = html`<article class="turn">
     <p class="asked">${outbox.message?.text}</p>

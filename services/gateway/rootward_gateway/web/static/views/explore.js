@@ -1,6 +1,6 @@
 // Reading a repository's code, with or without a search beside it.
 import { counted, Empty, Loaded } from "../parts/basics.js";
-import { linksFrom, searchOf } from "../parts/links.js";
+import { linksFrom, searchOf, versionOf } from "../parts/links.js";
 import { More, Notes, usePages } from "../parts/paging.js";
 import { Hit, HITS_AT_ONCE } from "../reading/hits.js";
 import { Lines, matchesOf } from "../reading/lines.js";
@@ -58,7 +58,7 @@ export function Explore({ repository, route }) {
     isSearch(query) &&
     html`<div class="scroller" key=${to({})}><${Loaded} from=${found} show=${show} /></div>`;
   const onSearch = (fields) =>
-    go(`r/${repository.name}/explore`, { branch: query.branch, ...fields });
+    go(`r/${repository.name}/explore`, { ...versionOf(query), ...fields });
   return html`<${SearchForm} query=${query} languages=${Object.keys(repository.snapshot.languages).sort()} onSearch=${onSearch}>
       <a href=${href("search", search)}>Search all repositories</a>
     <//>

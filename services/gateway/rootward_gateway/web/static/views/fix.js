@@ -64,8 +64,8 @@ export function Fix({ repository, caller }) {
     );
   });
   const starting = html`
-    <label>Failing test<input class="mono" value=${test} onInput=${({ target }) => setTest(target.value)}
-      placeholder="A command that fails because of the bug. With one, the report may be empty." /></label>
+    <label title="With a failing test, the report may be empty.">Failing test<input class="mono" value=${test} onInput=${({ target }) => setTest(target.value)}
+      placeholder="A command that fails because of the bug" /></label>
     <details><summary>More options</summary><div class="stack">
       <label>Suite<input class="mono" name="suite" placeholder="A command to run in place of the project's whole suite" /></label>
       <label>Most steps<input name="steps" type="number" min="1" /></label>

@@ -2,7 +2,7 @@
 import { clusterLevel, serviceLevel, symbolLevel } from "../graph/levels.js";
 import { KindSwatch, Legend, Picture } from "../graph/picture.js";
 import { counted, Empty, Loaded, Tabs } from "../parts/basics.js";
-import { linksFrom } from "../parts/links.js";
+import { linksFrom, versionOf } from "../parts/links.js";
 import { More, Notes, useCurrent } from "../parts/paging.js";
 import { confidenceOf } from "../reading/names.js";
 import { href } from "../router.js";
@@ -45,8 +45,8 @@ function Trail({ query: { cluster = "", symbol, service, view }, to, toCode }) {
 
 export function Graph({ repository, route }) {
   const { query } = route;
-  const { cluster, symbol, view, service, tests, branch } = query;
-  const to = (place) => href(`r/${repository.name}/graph`, { branch, tests, ...place });
+  const { cluster, symbol, view, service, tests } = query;
+  const to = (place) => href(`r/${repository.name}/graph`, { ...versionOf(query), tests, ...place });
   const toCode = linksFrom(route);
   const limit = Math.min(Number(query.limit) || FIRST_NODES, MOST_NODES);
   const load = view ? serviceLevel : symbol ? symbolLevel : clusterLevel;

@@ -1,5 +1,5 @@
 // API keys: a person's own, or for an admin all of the tenant's.
-import { freshKey, get, getAll, post, remove } from "../api.js";
+import { freshKey, getAll, post, remove } from "../api.js";
 import { useAction, useLoad } from "../hooks.js";
 import {
   Badge,
@@ -31,6 +31,16 @@ function kindsFor(caller) {
   return [isPerson(caller) && "personal", isAdmin(caller) && "service"].filter(Boolean);
 }
 
+/** On plain HTTP there is no clipboard to write to, and a click selects the key. */
+function Secret({ text }) {
+  const copy = useAction(() => navigator.clipboard.writeText(text).then(() => true));
+  return html`<p class="notice good" role="status">
+      <span>Copy it now, as it is shown only once:<br /><code class="secret">${text}</code></span>
+      ${navigator.clipboard && html`<button onClick=${copy.run}>${copy.value ? "Copied" : "Copy"}</button>`}
+    </p>
+    <${Failure} error=${copy.error} />`;
+}
+
 function NewKey({ caller, onMade }) {
   const kinds = kindsFor(caller);
   const [kind, setKind] = useState(kinds[0]);
@@ -58,11 +68,10 @@ function NewKey({ caller, onMade }) {
     </form>
     <p class="quiet key-kind">${KINDS[kind]}</p>
     <${Failure} error=${create.error} />
-    ${create.value && html`<p class="notice good" role="status">Copy it now, as it is shown only once: <code class="secret">${create.value.secret}</code></p>`}`;
+    ${create.value && html`<${Secret} key=${create.value.secret} text=${create.value.secret} />`}`;
 }
 
-export function Keys() {
-  const caller = useLoad(() => get("caller"), []).value;
+export function Keys({ caller }) {
   const listed = useLoad(() => getAll("keys", "keys"), []);
   const revoke = useAction(async (key) => {
     if (confirm(`Revoke the key “${key.name}” for good?`))
@@ -85,10 +94,10 @@ export function Keys() {
   const newestFirst = (keys) => keys.toSorted((a, b) => new Date(b.created) - new Date(a.created));
   const show = ({ keys }) =>
     keys.length
-      ? html`<${Table} heads=${HEADS} rows=${newestFirst(keys).map(rowOf)} />`
+      ? html`<${Table} stacked heads=${HEADS} rows=${newestFirst(keys).map(rowOf)} />`
       : html`<${Empty}>No keys yet.<//>`;
   return html`<${Heading} title="Keys" />
-    ${caller && html`<${Card} title="Make a key"><${NewKey} caller=${caller} onMade=${listed.reload} /><//>`}
+    <${Card} title="Make a key"><${NewKey} caller=${caller} onMade=${listed.reload} /><//>
     <${Failure} error=${revoke.error} />
     <${Card} flush><${Loaded} from=${listed} show=${show} /><//>`;
 }

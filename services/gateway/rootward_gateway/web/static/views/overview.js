@@ -1,5 +1,6 @@
 // A repository at a glance: its size, its entry points, its languages and what was left out.
 import { Card, counted, Empty, Loaded, number, SymbolRow, Table, Time } from "../parts/basics.js";
+import { versionOf } from "../parts/links.js";
 import { More, Notes, usePages } from "../parts/paging.js";
 import { go } from "../router.js";
 import { html } from "../vendor/libraries.js";
@@ -27,7 +28,7 @@ function Languages({ snapshot }) {
 }
 
 function EntryPoints({ repository, route: { query } }) {
-  const { entries: sort = "", branch } = query;
+  const { entries: sort = "" } = query;
   const kinds = sort === "uncalled" ? ["function", "method"] : sort;
   async function page(offset) {
     const { entry_points, total } = await repository.get("entry-points", {
@@ -41,7 +42,7 @@ function EntryPoints({ repository, route: { query } }) {
   const row = ({
     symbol,
     served_by,
-  }) => html`<${SymbolRow} repository=${repository.name} symbol=${symbol} keep=${{ branch }}>
+  }) => html`<${SymbolRow} repository=${repository.name} symbol=${symbol} keep=${versionOf(query)}>
     ${
       served_by.length > 0
         ? `Runs ${served_by
@@ -56,7 +57,7 @@ function EntryPoints({ repository, route: { query } }) {
     <ul class="rows entries" aria-label="Entry points">${items.map(row)}</ul><${More} of=${found} />
     <${Notes} notes=${["Tests are left out, and so is what an unknown framework registers."]} />`;
   const choose = ({ target }) =>
-    go(`r/${repository.name}/overview`, { branch, entries: target.value });
+    go(`r/${repository.name}/overview`, { ...versionOf(query), entries: target.value });
   const aside = html`<select aria-label="Kind of entry point" value=${sort} onChange=${choose}>
     ${Object.entries(SORTS).map(([value, name]) => html`<option value=${value}>${name}</option>`)}
   </select>`;
@@ -90,7 +91,7 @@ export function Overview({ repository, route }) {
       <${EntryPoints} ...${{ repository, route }} />
       <div>
         <${Card} title="Languages"><${Languages} snapshot=${snapshot} /><//>
-        ${!route.query.branch && html`<${Skipped} repository=${repository} />`}
+        ${!repository.branch && repository.past !== "kept" && html`<${Skipped} repository=${repository} />`}
       </div>
     </div>`;
 }

@@ -1,19 +1,21 @@
 // From a path as a program printed it, which may be only the end of one, to the file.
-import { get } from "../api.js";
+import { about } from "../api.js";
 import { useLoad } from "../hooks.js";
 import { Card, Empty, Heading, Loaded } from "../parts/basics.js";
-import { fileHref } from "../parts/links.js";
+import { fileHref, versionOf } from "../parts/links.js";
+import { useVersion } from "../reading/version.js";
 import { replace } from "../router.js";
 import { html, useEffect } from "../vendor/libraries.js";
 
-export function Place({ name, route }) {
-  const { path = "", line, branch } = route.query;
+function Candidates({ repository, query }) {
+  const { name } = repository;
+  const { path = "", line } = query;
   const found = useLoad(async () => {
-    const query = { "scope.line": branch, query: path.slice(-200), limit: 100 };
-    const paths = (await get(`repositories/${name}/files`, query)).entries.map((each) => each.path);
+    const { entries } = await repository.get("files", { query: path.slice(-200), limit: 100 });
+    const paths = entries.map((each) => each.path);
     return paths.includes(path) ? [path] : paths.filter((each) => each.endsWith(`/${path}`));
-  }, [name, path, branch]);
-  const to = (file) => fileHref(name, file, line, { branch });
+  }, [path]);
+  const to = (file) => fileHref(name, file, line, versionOf(query));
   useEffect(() => {
     if (found.value?.length === 1) replace(to(found.value[0]));
   }, [found.value]);
@@ -21,6 +23,13 @@ export function Place({ name, route }) {
     ${paths.map((file) => html`<li><a class="row mono" href=${to(file)}>${file}</a></li>`)}
     ${!paths.length && html`<${Empty}>The index of ${name} has no such file. It may be a library's, or one that the agent made and dropped.<//>`}
   </ul>`;
-  return html`<${Heading} title=${path} />
-    <${Card} flush title="Files with this name"><${Loaded} from=${found} show=${show} /><//>`;
+  return html`<${Loaded} from=${found} show=${show} />`;
+}
+
+export function Place({ name, route: { query } }) {
+  const loaded = useVersion(name, versionOf(query));
+  const show = (repository) =>
+    html`<${Candidates} repository=${about(repository, true)} query=${query} />`;
+  return html`<${Heading} title=${query.path ?? ""} />
+    <${Card} flush title="Files with this name"><${Loaded} from=${loaded} show=${show} /><//>`;
 }

@@ -76,7 +76,7 @@ function List({ caller, repositories, changed }) {
       <span class="quiet" role="status">${number(fitting.length)} of ${number(repositories.length)}</span>
     </div>`
     }
-    ${fitting.length ? html`<${Table} heads=${heads} rows=${fitting.slice(0, most).map(rowOf)} />` : html`<${Empty}>No repository fits.<//>`}
+    ${fitting.length ? html`<${Table} stacked heads=${heads} rows=${fitting.slice(0, most).map(rowOf)} />` : html`<${Empty}>No repository fits.<//>`}
     ${fitting.length > most && html`<${Empty}><button onClick=${() => setMost(Infinity)}>Show all ${number(fitting.length)}</button><//>`}`;
 }
 

@@ -1,6 +1,6 @@
 // One repository: its heading, its branch and its tabs.
-import { about, get, post, remove } from "../api.js";
-import { useAction, useLoad } from "../hooks.js";
+import { about, post, remove } from "../api.js";
+import { useAction } from "../hooks.js";
 import {
   Badge,
   Empty,
@@ -12,6 +12,9 @@ import {
   Tabs,
   word,
 } from "../parts/basics.js";
+import { versionOf } from "../parts/links.js";
+import { Sentence } from "../parts/places.js";
+import { Past, useVersion } from "../reading/version.js";
 import { go, goLater, href } from "../router.js";
 import { html } from "../vendor/libraries.js";
 import { Chat } from "./chat.js";
@@ -26,38 +29,27 @@ const VIEWS = { Overview, Code, Explore, Graph, Fix, Chat };
 /** These read one snapshot at a time, of any branch. */
 const READING = ["Overview", "Code", "Explore", "Graph"];
 
-/** The repository, with the newest snapshot of a branch if one is named. */
-async function withBranch(name, branch) {
-  const { repository } = await get(`repositories/${name}`);
-  if (!branch) return repository;
-  const { snapshot } = await get(`repositories/${name}/snapshot`, { "scope.line": branch });
-  return { ...repository, snapshot, skipped: 0, mainBranch: repository.snapshot?.branch };
-}
-
-/** A file and its links, or the pages of a list, then can't be of two snapshots. */
-function pinned(repository) {
-  const whole = about(repository);
-  const at = { "scope.snapshot": repository.snapshot.scope.snapshot };
-  return { ...whole, get: (path, query) => whole.get(path, { ...at, ...query }) };
-}
-
-function Branches({ repository: { branches, ref, snapshot, mainBranch }, route: { path, query } }) {
-  const choose = ({ target }) => go(path.join("/"), { ...query, branch: target.value });
+function Branches({ repository: { branches, branch, ref, mainBranch }, route: { path, query } }) {
+  const choose = ({ target }) => go(path.join("/"), { ...query, branch: target.value, run: "" });
   return (
     branches.length > 0 &&
-    html`<select aria-label="Branch" value=${query.branch ?? ""} onChange=${choose}>
-    <option value="">${ref || (query.branch ? mainBranch : snapshot?.branch) || "Default branch"}</option>
+    html`<select aria-label="Branch" value=${branch ?? ""} onChange=${choose}>
+    <option value="">${ref || mainBranch || "Default branch"}</option>
     ${branches.map((each) => html`<option value=${each.line}>${each.ref || each.folder || each.line}</option>`)}
   </select>`
   );
 }
 
-function Staleness({ repository, branch }) {
+function Staleness({ repository }) {
+  const { branch } = repository;
   const { freshness } = repository.branches.find((each) => each.line === branch) ?? repository;
   const warning = repository.gone
-    ? "Its organisation no longer lists this repository, so the code may be out of date."
+    ? "Its organisation no longer lists this repository."
     : freshness?.stale;
-  return warning && html`<div class="notice warn" role="status"><span>${warning}</span></div>`;
+  return (
+    warning &&
+    html`<p class="notice warn" role="status"><span><b>This code may be out of date.</b> <${Sentence} text=${warning} /></span></p>`
+  );
 }
 
 function Progress({ repository: { state, progress } }) {
@@ -72,8 +64,8 @@ export function Repository({ name, route, caller }) {
   const selected =
     Object.keys(VIEWS).find((each) => each.toLowerCase() === route.path[2]) ?? "Overview";
   const isReading = READING.includes(selected);
-  const branch = isReading ? route.query.branch : undefined;
-  const loaded = useLoad(() => withBranch(name, branch), [name, branch], 1000);
+  const version = versionOf(isReading ? route.query : {});
+  const loaded = useVersion(name, version, 1000);
   const refresh = useAction(() => post(`repositories/${name}/refresh`).then(loaded.reload));
   const erase = useAction(async () => {
     if (confirm(`Delete ${name}, with its runs, conversations and descriptions?`)) {
@@ -85,7 +77,7 @@ export function Repository({ name, route, caller }) {
   const tabs = Object.fromEntries(
     Object.keys(VIEWS).map((each) => [
       each,
-      href(`r/${name}/${each.toLowerCase()}`, READING.includes(each) ? { branch } : {}),
+      href(`r/${name}/${each.toLowerCase()}`, READING.includes(each) ? version : {}),
     ]),
   );
   const show = (repository) => html`
@@ -99,11 +91,11 @@ export function Repository({ name, route, caller }) {
     <//>
     <${Tabs} label="Repository" ...${{ tabs, selected }} />
     <${Failure} error=${refresh.error ?? erase.error ?? (repository.error && { message: repository.error })} />
-    <${Staleness} ...${{ repository, branch }} />
+    <${Staleness} repository=${repository} /><${Past} ...${{ repository, route }} />
     ${WORKING.includes(word(repository.state)) && (selected === "Overview" || !repository.snapshot) && html`<${Progress} repository=${repository} />`}
     ${
       repository.snapshot
-        ? html`<${VIEWS[selected]} key=${selected} repository=${(isReading ? pinned : about)(repository)} ...${{ route, caller }} />`
+        ? html`<${VIEWS[selected]} key=${selected} repository=${about(repository, isReading)} ...${{ route, caller }} />`
         : html`<${Empty}>Nothing is indexed yet.<//>`
     }`;
   return html`<${Loaded} from=${loaded} show=${show} />`;

@@ -49,6 +49,7 @@ function Facts({ run, caller, seen }) {
   const { repository } = run.scope;
   const owner = ownerOf(caller, run);
   const commit = run.result?.commit ?? started?.snapshot.commit;
+  const cost = run.spent?.usage?.cost;
   const link = (path, text) => html`<a href=${href(path)}>${text}</a>`;
   const hasAgent = started && !started.given && !started.recording;
   const facts = [
@@ -62,6 +63,7 @@ function Facts({ run, caller, seen }) {
       html`going for <${Since} value=${new Date(seen.goingSince) - (seen.seconds ?? 0) * 1000} />`,
     hasAgent &&
       `${counted(run.spent?.steps, "step")}, ${counted(tokensOf(run.spent?.usage), "token")}`,
+    cost > 0 && `cost ${cost.toLocaleString("en", { maximumSignificantDigits: 3 })}`,
     /^https?:/.test(started?.issue) &&
       html`<a href=${started.issue} target="_blank" rel="noreferrer">the issue</a>`,
     run.parent_id && html`part of ${link(`runs/${run.parent_id}`, run.parent_id)}`,
@@ -116,7 +118,7 @@ function Shown({ run, seen, stream, changed, route, caller }) {
   const report = () => result.report.replace(/^# .*/, "");
   const views = {
     Suspects: () =>
-      html`<${Card} flush><${Suspects} repository=${run.scope.repository} found=${result.suspects} /><//>`,
+      html`<${Card} flush><${Suspects} repository=${run.scope.repository} run=${run.id} found=${result.suspects} /><//>`,
     Answer: () => html`<${Card}><${Answer} text=${result.answer || report()} /><//>`,
     Changes: () => html`<${Changes} ...${{ run, seen, notebook, diff, route, caller, changed }} />`,
     Evidence: () => html`<${Evidence} ...${{ run, files, log, notebook, worked }} />`,

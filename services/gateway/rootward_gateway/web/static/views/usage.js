@@ -65,7 +65,7 @@ function Shares({ kind, shares, onChange }) {
   if (!shares.length) return html`<${Empty}>No tokens were used.<//>`;
   const heads = [kind === "user" ? "User" : "Repository", "Tokens", "Cost", "Today", "Daily quota"];
   return html`<${Failure} error=${save.error} />
-    <${Table} heads=${onChange ? [...heads, "New quota"] : heads} rows=${shares.map(rowOf)} />`;
+    <${Table} stacked heads=${onChange ? [...heads, "New quota"] : heads} rows=${shares.map(rowOf)} />`;
 }
 
 function show({ days, runs, users, repositories, caller, limit }, reload) {

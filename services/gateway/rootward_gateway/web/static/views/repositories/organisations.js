@@ -36,7 +36,7 @@ function Form({ edited, busy, put, cancel }) {
     form.reset();
   });
   const check = (name, label) =>
-    html`<label class="check"><input type="checkbox" name=${name} defaultChecked=${edited?.[name]} />${label}</label>`;
+    html`<label class="inline"><input type="checkbox" name=${name} defaultChecked=${edited?.[name]} />${label}</label>`;
   return html`<form class="organisation" aria-label=${edited ? `Edit ${edited.name}` : "Add an organisation"} onSubmit=${submit.run}>
       <div class="inline">
         <label class="grow">Organisation's or group's URL
@@ -89,7 +89,7 @@ export function Organisations({ changed }) {
   };
   const show = ({ organisations }) =>
     organisations.length > 0 &&
-    html`<${Table} heads=${["Organisation", "Repositories", "Seen by", "Synced", "Actions"]} rows=${organisations.map(rowOf)} />`;
+    html`<${Table} stacked heads=${["Organisation", "Repositories", "Seen by", "Synced", "Actions"]} rows=${organisations.map(rowOf)} />`;
   return html`<${Card} title="Organisations" flush>
     <${Loaded} from=${listed} show=${show} />
     <div class="padded">
