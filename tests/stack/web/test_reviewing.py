@@ -334,11 +334,11 @@ def test_runs_without_a_model_can_be_tried_again(page, site, picture, tmp_path):
         earlier = page.url.partition("?")[0]
         button(page, "Try again").click()
         expect(page).not_to_have_url(re.compile(re.escape(earlier)))
-        expect(verdict(page).get_by_role("status")).to_have_text(title)
+        expect_verdict(page, title)
 
     files = shop.FILES | {patches.TEST_FILE: patches.REGRESSION}
     folder = write_repository(tmp_path / "failing", files)
-    patch, name = patches.patch_of(folder, patches.FIXED), add_folder(site, folder)
+    name = add_folder(site, folder)
     page.goto(f"/#/r/{name}/fix")
     page.get_by_label("Failing test").fill(patches.TEST)
     button(page, "Rank suspects by the test").click()
@@ -347,16 +347,23 @@ def test_runs_without_a_model_can_be_tried_again(page, site, picture, tmp_path):
     page.get_by_role("list", name="Suspects").get_by_role("link", name="discounted").first.click()
     expect(page.locator(".marked")).to_contain_text("def discounted")
 
-    jobs = {
-        "recordings": ({}, "Recorded"),
-        "verifications": ({"patch": patch, "test": patches.TEST}, "Verified"),
-    }
-    for kind, (asked, title) in jobs.items():
+    def start(kind, **asked):
         run = site.api.post(f"repositories/{name}/{kind}", json=asked).json()["run"]
         page.goto(f"/#/runs/{run['id']}")
-        again(title)
-        picture(kind)
-    expect(page.locator(".changed-file .added")).to_contain_text(shop.FIX)
+
+    start("recordings")
+    again("Recorded")
+    picture("recorded")
+
+    patches.write(folder, patches.FIXED)
+    add_folder(site, folder)
+    start("verifications", test=patches.TEST)
+    expect_verdict(page, "Verified")
+    patches.write(folder, {"shop/prices.py": "# Percentages.\n" + patches.FIXED["shop/prices.py"]})
+    add_folder(site, folder)
+    again("Verified")
+    expect(page.locator(".added code")).to_have_text(["# Percentages.", shop.FIX])
+    picture("verified")
 
 
 def test_a_model_that_hangs_shows_with_the_time_that_has_passed(page, site, picture):

@@ -70,6 +70,9 @@ class ReviewingApi:
                 script_reason=given.script_reason,
                 idempotency_key=key,
             )
+            if given.applied and started.snapshot.root and started.snapshot.uncommitted:
+                # It was asked about a folder's uncommitted changes, which may be others by now.
+                verifying.ClearField("source")
             return (await runs.verify_patch(verifying)).run
         if job.locate:
             locating = api.LocateByTestsRequest(

@@ -1,5 +1,5 @@
 // Which snapshot is read: the newest of a branch, or the one that a run worked on.
-import { collect, get } from "../api.js";
+import { get } from "../api.js";
 import { useLoad } from "../hooks.js";
 import { href } from "../router.js";
 import { html } from "../vendor/libraries.js";
@@ -8,22 +8,16 @@ function unlessGone(error) {
   if (error.code !== "NOT_FOUND") throw error;
 }
 
-/** A revision may have moved the run to a later one. */
-async function snapshotOfRun(id) {
-  const items = await collect(`runs/${id}/events`, { past_only: true });
-  return items.flatMap(({ event }) => (event?.started ?? event?.revised)?.snapshot ?? []).at(-1);
-}
-
-/** Not by their numbers, which a rebuilt index gives out again. */
+/** A rebuilt index may hold the same commit under another number. */
 const isSameCode = (one, other) =>
-  one.created === other.created ||
+  one.scope.snapshot === other.scope.snapshot ||
   Boolean(one.commit && one.commit === other.commit && one.uncommitted === other.uncommitted);
 
 /** `past` is `"kept"` if the run's snapshot is read in place of the newest, and `"gone"` if it can't be. */
-async function withVersion(name, branch, ofRun) {
+async function withVersion(name, branch, scope) {
   const { repository } = await get(`repositories/${name}`);
   const read = async (query) => (await get(`repositories/${name}/snapshot`, query)).snapshot;
-  const line = ofRun?.scope.line ?? branch;
+  const line = scope?.line ?? branch;
   const isMain = !line || line === repository.snapshot?.scope.line;
   const newest = isMain ? repository.snapshot : await read({ "scope.line": line });
   const onBranch = {
@@ -32,24 +26,23 @@ async function withVersion(name, branch, ofRun) {
     mainBranch: repository.snapshot?.branch,
     ...(!isMain && { branch: line, skipped: 0 }),
   };
-  if (!ofRun || (newest && isSameCode(newest, ofRun))) return onBranch;
-  const at = { "scope.line": line, "scope.snapshot": ofRun.scope.snapshot };
+  if (!scope || !newest) return onBranch;
+  const at = { "scope.line": line, "scope.snapshot": scope.snapshot, "scope.code": scope.code };
   const kept = await read(at).catch(unlessGone);
-  return kept && isSameCode(kept, ofRun)
-    ? { ...onBranch, snapshot: kept, past: "kept" }
-    : { ...onBranch, past: "gone" };
+  if (!kept) return { ...onBranch, past: "gone" };
+  return isSameCode(kept, newest) ? onBranch : { ...onBranch, snapshot: kept, past: "kept" };
 }
 
 /** As from `useLoad`: the repository, with the snapshot that `branch` or `run` stands for. */
 export function useVersion(name, { branch, run }, every) {
-  const ofRun = useLoad(() => run && snapshotOfRun(run).catch(unlessGone), [run]);
-  const isKnown = !run || !(ofRun.loading || ofRun.error);
+  const found = useLoad(() => run && get(`runs/${run}`).catch(unlessGone), [run]);
+  const isKnown = !run || !(found.loading || found.error);
   async function load() {
-    const repository = await withVersion(name, branch, ofRun.value);
-    return run && !ofRun.value ? { ...repository, past: "gone" } : repository;
+    const repository = await withVersion(name, branch, found.value?.run?.scope);
+    return run && !found.value ? { ...repository, past: "gone" } : repository;
   }
   const loaded = useLoad(() => isKnown && load(), [name, branch, run, isKnown], every);
-  return isKnown ? loaded : ofRun;
+  return isKnown ? loaded : found;
 }
 
 export function Past({ repository: { past, snapshot, branch }, route: { path, query } }) {
