@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -39,6 +39,17 @@ class Revision(NamedTuple):
         if not self.commit:
             return "no commit"
         return f"commit {self.commit[:12]}" + " with uncommitted changes" * bool(self.uncommitted)
+
+
+class Status(NamedTuple):
+    """How a working tree differs from its commit."""
+
+    commit: str
+    branch: str
+    changed: set[str]
+    """With the new paths that git does not ignore."""
+    unindexed: set[str]
+    """Those of them that are new, and never indexed."""
 
 
 class Entry(NamedTuple):
@@ -115,10 +126,9 @@ class Checkout:
         listed = (path for path, entry in self.entries.items() if entry.is_submodule)
         return [path for path in listed if os.path.exists(self.root / path / ".git")]
 
-    def revision(self, private: Path) -> Revision:
+    def revision(self, private: Path, status: Status | None = None) -> Revision:
         """`private` is a folder that does not count, such as Rootward's home."""
-        heads, changed, unindexed = self._status()
-        commit, branch = heads["branch.oid"], heads["branch.head"]
+        commit, branch, changed, unindexed = status or self.status()
         hidden = f"{os.path.realpath(private)}/"
         paths = sorted(p for p in changed if not f"{self.root / p}/".startswith(hidden))
         # A stray image is no change to the code, but beside one it may be a new test's data.
@@ -133,10 +143,10 @@ class Checkout:
 
     def changed(self) -> set[str]:
         """The paths that differ from the commit, with the new ones that git does not ignore."""
-        return self._status()[1]
+        return self.status().changed
 
-    def _status(self) -> tuple[dict[str, str], set[str], set[str]]:
-        """Git's headers, the changed paths, and those of them that are new and never indexed."""
+    def status(self, within: Sequence[str] = ()) -> Status:
+        """Of every path, or only of some files and folders and of the submodules."""
 
         @cache
         def is_skipped(folder: str) -> bool:
@@ -154,7 +164,8 @@ class Checkout:
         options = "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "-uall"
         heads, changed, unindexed = dict[str, str](), set[str](), set[str]()
         # Git would look into a submodule under that one's own filters.
-        for line in split(self.git(*emptied, "status", *options, "--ignore-submodules=dirty")):
+        listed = self.git(*emptied, "status", *options, "--ignore-submodules=dirty", "--", *within)
+        for line in split(listed):
             if line[0] == "#":
                 _, name, heads[name] = line.split(" ", 2)
             elif line[0] != "?":
@@ -165,10 +176,10 @@ class Checkout:
                 if file_skip_reason(path, os.path.basename(path)):
                     unindexed.add(path)
         for path in self.submodules():
-            _, *inner = Checkout(self.root / path, self.environment, self.timeout)._status()
+            inner = Checkout(self.root / path, self.environment, self.timeout).status()[2:]
             for own, names in zip((changed, unindexed), inner, strict=True):
                 own.update(f"{path}/{name}" for name in names)
-        return heads, changed, unindexed
+        return Status(heads["branch.oid"], heads["branch.head"], changed, unindexed)
 
 
 def _override_as_empty(setting: str) -> list[str]:
@@ -197,3 +208,10 @@ def working_tree_branch(actor: str, name: str) -> str:
 
 def is_working_tree_of(actor: str, line: str) -> bool:
     return line == working_tree_branch(actor, line.partition(":")[2].partition(":")[0])
+
+
+def may_start_from(branch: str, other: str) -> bool:
+    """A caller's working tree is the start of no branch but their own further trees."""
+    return not other.startswith("tree:") or (
+        branch.startswith("tree:") and branch.rpartition(":")[2] == other.rpartition(":")[2]
+    )

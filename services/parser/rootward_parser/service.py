@@ -26,6 +26,7 @@ from rootward_parser.index.remote_callers import RemoteCallers
 from rootward_parser.index.state import state_key, states_key
 from rootward_parser.languages import language_for, script_suffix
 from rootward_parser.progress import Reporter
+from rootward_parser.sources.folders import Folders
 from rootward_parser.sources.git import Git
 from rootward_parser.sources.location import Location, Locator, clone_folder
 from rootward_parser.sources.selection import Selection, clean
@@ -35,11 +36,12 @@ class Parser:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._remote_callers = RemoteCallers(runtime)
+        self._folders = Folders(runtime)
 
     async def index(self, request: pb.IndexRequest) -> AsyncIterator[pb.IndexResponse]:
         # The work never waits for the caller, so one that stops reading can't keep the lock.
         bridge = StreamingBridge[pb.IndexResponse](ahead=sys.maxsize)
-        locator = Locator(request, self._runtime, bridge)
+        locator = Locator(request, self._runtime, bridge, self._folders)
         location = await bridge.run(locator.locate)
 
         async def work() -> None:
@@ -170,6 +172,7 @@ class Parser:
 
         scope, bridge = request.scope, Bridge()
         async with self._lock(scope):
+            self._folders.forget(scope, branch=True)
             await self._runtime.bus.blobs.delete_under(state_key(scope))
             await bridge.run(Copies(self._blobs(bridge), scope).forget)
         return pb.DeleteLineFilesResponse()
@@ -183,6 +186,7 @@ class Parser:
         if not scope.repository:
             raise invalid("No repository is named; name the one to delete.")
         async with self._lock(scope), self._lock(scope, "history"):
+            self._folders.forget(scope, branch=False)
             await self._runtime.bus.blobs.delete_under(states_key(scope))
             await self._runtime.bus.blobs.delete_under(copies_key(scope))
             await bridge.run(FactCache(self._runtime, bridge, scope).forget_repository)

@@ -33,6 +33,8 @@ class IndexSettings(Struct, frozen=True, kw_only=True):
     """The processor time that parsing one file may take."""
     git_timeout: Seconds = 600
     """How long one git command, such as a fetch, may take."""
+    watch: bool = True
+    """Whether a process that keeps running watches a folder instead of scanning it, on Linux."""
     workers: Limit = 0
     """How many processes parse at once. Zero means one for each core, up to eight. As many link
     a large update, but at most four."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from rootward.checkouts import may_start_from
 from rootward.errors import Code, ignoring
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.graph_pb2 import GetSnapshotRequest, ListLinesRequest
@@ -48,7 +49,7 @@ def _candidates(job: Job) -> list[Snapshot]:
     """The heads of the first branch, and then of those on the same commit and of the newest."""
     graph, branch, heads = job.runtime.services.graph, job.branch, []
     for line in job.bridge.wait(graph.list_lines(ListLinesRequest(scope=branch))).lines:
-        if line != branch.line and _may_start_from(branch.line, line):
+        if line != branch.line and may_start_from(branch.line, line):
             scope = Scope(tenant=branch.tenant, repository=branch.repository, line=line)
             with ignoring(Code.NOT_FOUND):
                 asked = graph.get_snapshot(GetSnapshotRequest(scope=scope))
@@ -66,10 +67,3 @@ def _differing(job: Job, summary: Summary) -> int:
     stamps = ((ours[path], theirs[path].stamp) for path in ours.keys() & theirs.keys())
     resized = sum(NO_STAMP not in both and size_in(both[0]) != size_in(both[1]) for both in stamps)
     return len(ours.keys() ^ theirs.keys()) + resized
-
-
-def _may_start_from(branch: str, other: str) -> bool:
-    """A caller's working tree, `tree:NAME:CALLER`, is a base only for their own further trees."""
-    return not other.startswith("tree:") or (
-        branch.startswith("tree:") and branch.rpartition(":")[2] == other.rpartition(":")[2]
-    )

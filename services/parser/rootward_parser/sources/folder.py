@@ -44,12 +44,12 @@ class Folder:
 
     def scan(self) -> tree.Listing:
         listing, subfolder = self._listing, self._listing.origin.subfolder
+        self._began = time.time_ns()
         try:
-            rules: Rules = PlainRules()
             if is_repository(self._root):
-                git = self._git.at(self._root)
-                listing.origin.commit, rules = git.commit("HEAD"), GitRules(git, "")
-            self._pending.append((f"{subfolder}/".lstrip("/"), rules))
+                listing.origin.commit = self._git.at(self._root).commit("HEAD")
+            self._start()
+            self._filter_untracked()
             while self._pending:
                 self._visit_pending()
                 self._filter_untracked()
@@ -57,6 +57,7 @@ class Folder:
             message = f"git can't list {listing.origin.root} ({error}); repair the repository."
             raise invalid(message) from None
         self._selection.check_count(len(listing.stamps) + len(listing.skipped))
+        listing.build_files = {}
         while subfolder:
             subfolder = os.path.dirname(subfolder)
             for name in filter(tree.is_build_file, os.listdir(self._root + subfolder)):
@@ -71,14 +72,32 @@ class Folder:
     def keep(self, scope: Scope, exists: Callable[[int], bool]) -> None:
         pass
 
+    def _start(self) -> None:
+        """Choose what to visit, which here is everything."""
+        listing = self._listing
+        for known in (
+            listing.stamps,
+            listing.skipped,
+            self._on_disk,
+            self._untracked,
+            self._included,
+        ):
+            known.clear()
+        in_git = is_repository(self._root)
+        rules = GitRules(self._git, self._root, "") if in_git else PlainRules()
+        self._pending = [(f"{listing.origin.subfolder}/".lstrip("/"), rules)]
+
+    def _entries(self, prefix: str) -> dict[str, os.DirEntry[str]]:
+        with os.scandir(self._root + prefix) as scan:
+            return {entry.name: entry for entry in scan}
+
     def _visit_pending(self) -> None:
         listing = self._listing
         while self._pending:
             prefix, rules = self._pending.pop()
             is_top = prefix[:-1] == listing.origin.subfolder
             try:
-                with os.scandir(self._root + prefix) as scan:
-                    entries = {entry.name: entry for entry in scan}
+                entries = self._entries(prefix)
             except OSError as error:
                 if is_top:
                     message = f"{self._root}{prefix} {_unreadable(error)}; name a readable folder."
@@ -104,7 +123,7 @@ class Folder:
     def _rules_in(self, prefix: str, names: Collection[str], rules: Rules) -> Rules:
         if prefix and ".git" in names:
             try:
-                return GitRules(self._git.at(self._root + prefix), prefix)
+                return GitRules(self._git, self._root, prefix)
             except GitFailed:
                 rules = PlainRules()
         if ".gitignore" in names and isinstance(rules, PlainRules):
@@ -117,7 +136,8 @@ class Folder:
         for name, entry in entries.items():
             path = prefix + name
             if entry.is_dir(follow_symlinks=False):
-                if path in tracked:
+                # Git tracks a submodule as it does a file.
+                if path + "/" in tracked or path in tracked:
                     self._pending.append((path + "/", rules))
                 else:
                     self._untracked[rules].append(path + "/")
@@ -131,7 +151,7 @@ class Folder:
     def _filter_untracked(self) -> None:
         while self._untracked:
             rules, paths = self._untracked.popitem()
-            ignored = rules.ignored(paths)
+            ignored = self._ask(rules, paths)
             for path in paths:
                 if path in ignored:
                     self._ignored(path)
@@ -139,6 +159,9 @@ class Folder:
                     self._pending.append((path, rules))
                 else:
                     self._add(path, path.rpartition("/")[2])
+
+    def _ask(self, rules: Rules, paths: Sequence[str]) -> set[str]:
+        return rules.ignored(paths)
 
     def _ignored(self, path: str) -> None:
         is_folder = path.endswith("/")
@@ -152,16 +175,19 @@ class Folder:
                 self._add(path, path.rpartition("/")[2])
         elif is_folder and self._selection.leads_to_included(path):
             self._pending.append((path, _ALL_IGNORED))
-        elif is_folder and is_repository(self._root + path):
-            self._skip(path, IGNORED_CLONE)
+        elif is_folder:
+            self._skip_ignored_folder(path)
         else:
             self._skip(path, IGNORED)
+
+    def _skip_ignored_folder(self, prefix: str) -> None:
+        self._skip(prefix, IGNORED_CLONE if is_repository(self._root + prefix) else IGNORED)
 
     def _add(self, path: str, name: str) -> None:
         reason = self._selection.file(path, name)
         if reason is None:
             try:
-                status = os.lstat(self._root + path)
+                status = self._status(path)
             except OSError as error:
                 reason = _unreadable(error)
             else:
@@ -175,6 +201,9 @@ class Folder:
         else:
             self._on_disk[shown] = path
             self._listing.stamps[shown] = self._stamp(status)
+
+    def _status(self, path: str) -> os.stat_result:
+        return os.lstat(self._root + path)
 
     def _stamp(self, status: os.stat_result) -> int:
         # A file written within the clock's last tick could change again under the same time.

@@ -17,11 +17,10 @@ from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward.v1.parser_pb2 import IndexRequest, Source
 from rootward_parser.bridge import BlockingBlobs, Bridge
 from rootward_parser.progress import Reporter
-from rootward_parser.sources.folder import Folder
+from rootward_parser.sources.folders import Folders
 from rootward_parser.sources.git import Git, GitFailed
 from rootward_parser.sources.selection import Selection
 from rootward_parser.sources.tree import Tree
-from rootward_parser.sources.working_tree import WorkingTree
 from rootward_parser.sources.worktrees import common_folder, has_files_in, repository_of
 
 if TYPE_CHECKING:
@@ -55,11 +54,14 @@ def git_in(git: Git, root: str) -> Git:
 
 
 class Locator:
-    def __init__(self, request: IndexRequest, runtime: Runtime, bridge: Bridge) -> None:
+    def __init__(
+        self, request: IndexRequest, runtime: Runtime, bridge: Bridge, folders: Folders
+    ) -> None:
         settings = runtime.settings
         self._source: Source = request.source
         self._asked: Scope = request.scope
         self._settings = settings
+        self._folders = folders
         self._records, self._wait = runtime.bus.records, bridge.wait
         self._blobs = BlockingBlobs(runtime.bus.blobs, bridge)
         self._uploads = BlockingBlobs(runtime.bus.uploads, bridge)
@@ -90,11 +92,10 @@ class Locator:
         if ref:
             scope = self._scope(repository, f"{ref}:{subfolder}".rstrip(":"))
             return Location(scope, partial(self._local_commit, scope, root or folder, subfolder))
+        scope, git = self._scope(repository, folder), self._git
         return Location(
-            self._scope(repository, folder),
-            lambda _: (WorkingTree if root else Folder)(
-                root or folder, subfolder, self._git, self._settings
-            ),
+            scope,
+            lambda _: self._folders.open(scope, root or folder, subfolder, git, in_git=bool(root)),
         )
 
     def _belongs(self, folder: str, root: str) -> bool:

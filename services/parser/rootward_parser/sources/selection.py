@@ -11,6 +11,7 @@ from rootward.languages import LANGUAGE_OF_SUFFIX, suffix_of
 from rootward.skipped_files import BINARY, MINIFIED, file_skip_reason, folder_skip_reason
 from rootward.text import decode
 from rootward_parser.facts import Skip
+from rootward_parser.sources.tree import printable_path
 
 SYMLINK = "a symbolic link, which is never followed"
 SUBMODULE = "a submodule that is not checked out"
@@ -131,4 +132,4 @@ def ignore_rules(lines: tuple[str, ...]) -> Callable[[str], bool | None]:
         except (ValueError, re.error):
             continue  # To git, too, a malformed pattern matches nothing.
     rules = GitIgnoreSpec(patterns)
-    return lambda path: rules.check_file(path).include
+    return lambda path: rules.check_file(printable_path(path)).include

@@ -14,6 +14,15 @@ def git_folder(root: str) -> str:
     return _named_in(root, ".git", b"gitdir: ") or os.path.join(root, ".git")
 
 
+def index_stamp(root: str) -> object:
+    """Changes whenever git writes its index, which it does by replacing the file."""
+    try:
+        status = os.stat(os.path.join(git_folder(root), "index"))
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def common_folder(root: str) -> str:
     """The git data that all worktrees of a repository share."""
     own = git_folder(root)
