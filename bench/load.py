@@ -1,6 +1,7 @@
-"""Load the daemon with runs, indexing and queries at once, and report how it holds up.
+"""Load a server with runs, indexing and queries at once, and report how it holds up.
 
     python -m bench.load REPOSITORY [--seconds 600] [--runs 50] [--rate 20] [--state FOLDER]
+                         [--six-processes] [--suite-seconds 60] [--suite-busy 0.1]
 
 Each tenant does one thing for the whole time:
 
@@ -10,7 +11,8 @@ Each tenant does one thing for the whole time:
     quiet    changes its small repository and has it fixed, one run at a time
 
 The model is scripted and takes --think seconds for a reply. The tools, the sandbox and the
-verification are real. Needs Linux.
+verification are real. The fixed project's suite takes --suite-seconds on an idle machine, and
+computes for the share --suite-busy of them. Needs Linux.
 """
 
 import argparse
@@ -30,6 +32,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from bench import queries
+from bench.sites import serving
 from rootward.client import Client
 from rootward.enums import word
 from rootward.errors import Code, RootwardError
@@ -38,7 +41,6 @@ from rootward.v1.common_pb2 import Scope
 from rootward_cli.session import working_tree
 from tests.agent.runs import shop
 from tests.by_turn import by_turn
-from tests.daemons import daemon, key_of
 from tests.doubles.model import ScriptedModel
 from tests.repositories import write_repository
 
@@ -46,12 +48,26 @@ TARGET_SECONDS = 0.5
 LEVEL_GROWTH = 1.1
 """Memory is level if the last third's peak is at most this many times the earlier peak."""
 STARTERS = 5
+SLOW_TEST = """import time
+import unittest
+
+from shop.prices import taxed
+
+
+class SlowTest(unittest.TestCase):
+    def test_many_prices(self):
+        for _ in range({seconds}):
+            until = time.process_time() + {busy}
+            while time.process_time() < until:
+                self.assertEqual(taxed(100, 20), 120)
+            time.sleep(1 - {busy})
+"""
 TICKS = os.sysconf("SC_CLK_TCK")
 
 
 class Sample(NamedTuple):
-    serving_mb: float
-    all_mb: float
+    megabytes: dict[str, float]
+    """Of each serving process, and of all with their children."""
     at_work: float
 
 
@@ -79,10 +95,11 @@ def cpu_seconds(pid, *, with_ended_children=True):
     return 0
 
 
-def cpu_used(server):
+def cpu_used(pids):
     user, nice, system, _, _, *interrupts = map(int, Path("/proc/stat").read_text().split()[1:9])
-    serving, whole = cpu_seconds(server, with_ended_children=False), family(server)
-    used = {"serving process": serving, "its children": sum(map(cpu_seconds, whole)) - serving}
+    used = {name: cpu_seconds(pid, with_ended_children=False) for name, pid in pids.items()}
+    whole = sum(cpu_seconds(each) for pid in pids.values() for each in family(pid))
+    used["children"] = whole - sum(used.values())
     used["clients and model"] = time.process_time()
     machine = (user + nice + system + sum(interrupts)) / TICKS
     return used | {"other work": machine - sum(used.values())}
@@ -93,9 +110,11 @@ def packed(folder):
 
 
 class Load:
-    def __init__(self, server, clients, options, scratch):
-        self.server, self.clients, self.options = server, clients, options
-        self.shop = write_repository(scratch / "shop", shop.FILES)
+    def __init__(self, site, clients, options, scratch):
+        self.site, self.clients, self.options = site, clients, options
+        slow = SLOW_TEST.format(seconds=options.suite_seconds, busy=options.suite_busy)
+        files = shop.FILES | ({"tests/test_slow.py": slow} if options.suite_seconds else {})
+        self.shop = write_repository(scratch / "shop", files)
         self.large = packed(options.repository)
         self.samples, self.indexes, self.quiet = [], [], []
         self.endings, self.refusals = Counter(), Counter()
@@ -105,8 +124,9 @@ class Load:
         for tenant in ("busy", "quiet"):
             await self.clients[tenant].add_repository(name="shop", archive=packed(self.shop))
             await self.clients[tenant].wait_for("shop")
-        await self.visit()
-        await self.visit()
+        # The first run of a server is slower by a second or two, which only a quick suite shows.
+        for _ in range(1 if self.options.suite_seconds else 2):
+            await self.visit()
         self.alone = self.quiet.pop()
         self.quiet.clear()
         self.endings.clear()
@@ -168,14 +188,17 @@ class Load:
 
     async def sample(self):
         def read():
-            sizes = [megabytes(pid) for pid in family(self.server.process.pid)]
+            pids = self.site.pids
+            sizes = {name: megabytes(pid) for name, pid in pids.items()}
+            sizes["all"] = sum(megabytes(each) for pid in pids.values() for each in family(pid))
             lines = http.get("/metrics").text.splitlines()
             text = "\n".join(line for line in lines if line.startswith("rootward_jobs_at_work"))
             gauges = (s for each in text_string_to_metric_families(text) for s in each.samples)
             at_work = sum(each.value for each in gauges if each.labels["queue"] == "runs")
-            return Sample(sizes[0], sum(sizes), at_work)
+            return Sample(sizes, at_work)
 
-        with httpx.Client(base_url=self.server.url, timeout=120) as http:
+        agent = self.site.servers.get("agent") or self.site.servers["daemon"]
+        with httpx.Client(base_url=f"http://127.0.0.1:{agent.port}", timeout=120) as http:
             while True:
                 self.samples.append(await asyncio.to_thread(read))
                 await asyncio.sleep(5)
@@ -193,40 +216,40 @@ class Load:
         names = "refresh", "wait for a worker", "whole run"
         for name, alone, *loaded in zip(names, self.alone, *self.quiet, strict=True):
             print(f"  {name}, seconds: alone {alone:.1f}; {spread(loaded) if loaded else 'never'}")
-        for name in ("serving_mb", "all_mb"):
-            sizes = [getattr(each, name) for each in self.samples]
+        for name in self.samples[0].megabytes:
+            sizes = [each.megabytes[name] for each in self.samples]
             cuts = [len(sizes) * tenth // 10 for tenth in range(11)]
             peaks = [round(max(sizes[a:b])) for a, b in itertools.pairwise(cuts) if a < b]
             third = len(sizes) * 2 // 3
             level = max(sizes[third:]) <= max(sizes[:third]) * LEVEL_GROWTH
-            print(f"Peak {name} in each tenth: {peaks} ({'level' if level else 'STILL GROWING'})")
+            print(f"Peak MB in each tenth, {name}: {peaks} ({'level' if level else 'GROWING'})")
 
 
-async def measure(server, options, scratch):
+async def measure(site, options, scratch):
     async with AsyncExitStack() as stack:
 
         async def client(key):
-            return await stack.enter_async_context(Client(server.url, key, timeout=600))
+            return await stack.enter_async_context(Client(site.url, key, timeout=600))
 
-        askers = [await client(key_of(server)) for _ in range(50)]
+        askers = [await client(site.key) for _ in range(50)]
         clients = {}
         for tenant in ("busy", "quiet", "indexer"):
             asked = gateway_pb2.CreateKeyRequest(name="Load", role="ROLE_ADMIN", tenant=tenant)
             clients[tenant] = await client((await askers[0].gateway.create_key(asked)).secret)
         count = queries.WARM_UP + options.rate * options.seconds
         symbols = await queries.prepare(askers[0], options.repository, count)
-        await queries.hold(askers, symbols[: queries.WARM_UP], 20)
-        load = Load(server, clients, options, scratch)
+        await queries.warm_up(askers, symbols[: queries.WARM_UP], site)
+        load = Load(site, clients, options, scratch)
         await load.prepare()
-        print(f"Loading the daemon, process {server.process.pid}", flush=True)
-        before, began = cpu_used(server.process.pid), time.monotonic()
+        print(f"Loading the processes {site.pids}", flush=True)
+        before, began = cpu_used(site.pids), time.monotonic()
         async with asyncio.TaskGroup() as tasks:
             works = load.flood, load.index, load.keep_visiting, load.sample
             running = [tasks.create_task(work()) for work in works]
             latencies, failures = await queries.hold(
                 askers, symbols[queries.WARM_UP :], options.rate
             )
-            after, seconds = cpu_used(server.process.pid), time.monotonic() - began
+            after, seconds = cpu_used(site.pids), time.monotonic() - began
             for task in running:
                 task.cancel()
     queries.show(latencies, failures)
@@ -237,17 +260,8 @@ async def measure(server, options, scratch):
     print(f"Cores used of {os.cpu_count()}: {cores}; load average {os.getloadavg()[0]:.1f}")
 
 
-def serve(home, variables, log):
-    server = daemon(os.environ | variables | {"ROOTWARD_HOME": str(home)}, log)
-    # As in a terminal of its own. Linux would else make it split one share with the clients.
-    server.command.insert(0, "setsid")
-    return server
-
-
-async def bring_up_to_date(server, repository):
-    async with Client(server.url, key_of(server), timeout=600) as client:
-        if await client.repositories():
-            await client.refresh(queries.NAME)
+async def bring_up_to_date(site, repository):
+    async with Client(site.url, site.key, timeout=600) as client:
         await queries.prepare(client, repository, 0)
 
 
@@ -255,14 +269,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", type=lambda path: Path(path).resolve())
     parser.add_argument("--state", type=Path, help="a folder that keeps the queried index")
+    parser.add_argument("--six-processes", action="store_true")
+    parser.add_argument("--suite-seconds", type=int, default=0)
+    parser.add_argument("--suite-busy", type=float, default=0.1)
     for name, default in (("--seconds", 600), ("--runs", 50), ("--rate", 20), ("--think", 2)):
         parser.add_argument(name, type=int, default=default)
     options, script = parser.parse_args(), by_turn(shop.staged_fix())
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         if options.state:
-            with serve(options.state, {}, scratch / "first.log") as server:
-                asyncio.run(bring_up_to_date(server, options.repository))
+            with serving(options.state, {}, options.six_processes) as site:
+                asyncio.run(bring_up_to_date(site, options.repository))
             # A copy, since the load leaves queued runs behind.
             shutil.copytree(options.state, scratch / "home")
         model = stack.enter_context(ScriptedModel())
@@ -270,11 +287,12 @@ def main():
         model.answer(lambda request: time.sleep(options.think) or script(request))
         limits = "ROOTWARD_LIMITS_RUNS", "ROOTWARD_LIMITS_WAITING_RUNS"
         variables = model.variables | dict.fromkeys(limits, str(options.runs))
-        server = stack.enter_context(serve(scratch / "home", variables, scratch / "log"))
+        site = stack.enter_context(serving(scratch / "home", variables, options.six_processes))
         try:
-            asyncio.run(measure(server, options, scratch))
+            asyncio.run(measure(site, options, scratch))
         finally:
-            lines = (scratch / "log").read_text().splitlines()
+            logs = (server.log.read_text() for server in site.servers.values())
+            lines = [line for log in logs for line in log.splitlines()]
             complaints = [line for line in lines if '"info"' not in line.lower() and "{" in line]
             print(f"Warnings and errors in the log: {len(complaints)}", *complaints[:3], sep="\n")
 

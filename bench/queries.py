@@ -19,19 +19,18 @@ from contextlib import AsyncExitStack, ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 
+from bench.sites import serving
 from rootward.client import Client
 from rootward.errors import RootwardError
 from rootward.v1 import graph_pb2
 from rootward.v1.common_pb2 import Scope
 from rootward_cli.session import working_tree
-from tests.daemons import daemon, key_of
 from tests.stack.bolt import bolt_server
-from tests.stack.cluster import KEY, Cluster
 
 NAME = "measured"
 SCOPE = Scope(repository=NAME)
 WARM_UP = 100
-IDLE_CORES = 0.05
+IDLE_SECONDS, IDLE_CORES = 2, 0.05
 
 
 async def prepare(client, repository, count):
@@ -94,35 +93,30 @@ def show(latencies, failures):
     print(f"Failures: {len(failures)}", *failures[:1])
 
 
-def cpu_seconds(servers):
-    ticks = 0
-    for server in servers:
-        fields = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()
-        ticks += int(fields[11]) + int(fields[12])
-    return ticks / os.sysconf("SC_CLK_TCK")
-
-
-async def warm_up(clients, symbols, servers):
+async def warm_up(clients, symbols, site):
     """Returns once the servers have loaded what these queries make them keep in memory."""
     began = time.monotonic()
     await hold(clients, symbols, 20)
-    used = -1
-    while used + IDLE_CORES < (used := cpu_seconds(servers)):
-        await asyncio.sleep(1)
+    while True:
+        before = sum(site.cpu_seconds().values())
+        await asyncio.sleep(IDLE_SECONDS)
+        if sum(site.cpu_seconds().values()) - before < IDLE_SECONDS * IDLE_CORES:
+            break
     print(f"Warm after {time.monotonic() - began:.0f} s", flush=True)
 
 
-async def measure(url, key, servers, options):
+async def measure(site, options):
     async with AsyncExitStack() as stack:
         clients = [
-            await stack.enter_async_context(Client(url, key)) for _ in range(options.clients)
+            await stack.enter_async_context(Client(site.url, site.key))
+            for _ in range(options.clients)
         ]
         count = options.rate * options.seconds
         symbols = await prepare(clients[0], options.repository, WARM_UP + count)
-        await warm_up(clients, symbols[:WARM_UP], servers.values())
-        before, own = {n: cpu_seconds([s]) for n, s in servers.items()}, time.process_time()
+        await warm_up(clients, symbols[:WARM_UP], site)
+        before, own = site.cpu_seconds(), time.process_time()
         show(*await hold(clients, symbols[WARM_UP:], options.rate))
-        used = {n: (cpu_seconds([s]) - before[n]) / count * 1000 for n, s in servers.items()}
+        used = {name: (s - before[name]) / count * 1000 for name, s in site.cpu_seconds().items()}
         parts = ", ".join(f"{name} {each:.1f}" for name, each in used.items())
         print(f"Rootward's CPU for a query: {sum(used.values()):.1f} ms ({parts})")
         print(f"The clients' CPU for a query: {(time.process_time() - own) / count * 1000:.1f} ms")
@@ -142,14 +136,8 @@ def main():
         folder = options.state or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.mkdir(parents=True, exist_ok=True)
         stores = stack.enter_context(bolt_server(folder / "bolt")) if options.bolt else {}
-        if options.six_processes:
-            cluster = stack.enter_context(Cluster(folder, stores))
-            url, key, servers = cluster.urls["rest"], KEY, cluster.services
-        else:
-            variables = os.environ | stores | {"ROOTWARD_HOME": str(folder)}
-            server = stack.enter_context(daemon(variables, folder / "log"))
-            url, key, servers = server.url, key_of(server), {"daemon": server}
-        asyncio.run(measure(url, key, servers, options))
+        site = stack.enter_context(serving(folder, stores, options.six_processes))
+        asyncio.run(measure(site, options))
 
 
 if __name__ == "__main__":
