@@ -30,7 +30,7 @@ from tests.stack.bolt import bolt_server
 NAME = "measured"
 SCOPE = Scope(repository=NAME)
 WARM_UP = 100
-IDLE_SECONDS, IDLE_CORES = 2, 0.05
+QUIET_LOOKS = 10
 
 
 async def prepare(client, repository, count):
@@ -97,11 +97,10 @@ async def warm_up(clients, symbols, site):
     """Returns once the servers have loaded what these queries make them keep in memory."""
     began = time.monotonic()
     await hold(clients, symbols, 20)
-    while True:
-        before = sum(site.cpu_seconds().values())
-        await asyncio.sleep(IDLE_SECONDS)
-        if sum(site.cpu_seconds().values()) - before < IDLE_SECONDS * IDLE_CORES:
-            break
+    quiet = 0
+    while quiet < QUIET_LOOKS:
+        await asyncio.sleep(0.1)
+        quiet = 0 if site.is_computing() else quiet + 1
     print(f"Warm after {time.monotonic() - began:.0f} s", flush=True)
 
 

@@ -21,6 +21,10 @@ class Site:
     def pids(self):
         return {name: server.process.pid for name, server in self.servers.items()}
 
+    def is_computing(self):
+        """Or waiting for a core, which its CPU time would not show on a busy machine."""
+        return any(psutil.Process(p).status() == psutil.STATUS_RUNNING for p in self.pids.values())
+
     def cpu_seconds(self):
         """Of each process, without its children."""
         return {name: sum(psutil.Process(pid).cpu_times()[:2]) for name, pid in self.pids.items()}

@@ -14,11 +14,12 @@ from rootward.errors import Code, Reason, RootwardError, invalid
 
 VALUE_LIMIT = 64 << 20
 """The most bytes in one record, entry, blob or job."""
+_SPECIAL = re.compile(r"[^A-Za-z0-9_-]+")
 
 
 def key(*parts: str) -> str:
     """Join the parts of a key, escaping dots and other special characters."""
-    return ".".join(re.sub(r"[^A-Za-z0-9_-]+", _escape, part) or "=" for part in parts)
+    return ".".join([_SPECIAL.sub(_escape, part) or "=" for part in parts])
 
 
 def _escape(match: re.Match[str]) -> str:

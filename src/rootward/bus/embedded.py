@@ -64,7 +64,8 @@ class _Table:
 
     async def get_many(self, keys: Sequence[str]) -> dict[str, bytes]:
         query = f"SELECT key, value FROM {self._table} WHERE {_AMONG}"
-        return await self._database.read(
+        read = self._database.look_up if len(keys) == 1 else self._database.read
+        return await read(
             lambda db: {key: self._decode(v) for key, v in db.execute(query, (json.dumps(keys),))}
         )
 

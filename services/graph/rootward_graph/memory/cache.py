@@ -7,7 +7,7 @@ import contextvars
 import logging
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rootward.errors import RootwardError
 from rootward.lru import LruCache
@@ -17,7 +17,7 @@ from rootward_graph.stores import GraphStore
 from rootward_graph.stores.texts import Texts
 
 if TYPE_CHECKING:
-    from rootward_graph.memory.loading import HeldGraph
+    from rootward_graph.memory.graphs import HeldGraph, LoadingGraph
 
 QUERIES = 20
 """How many queries of a branch the store answers before the branch is worth loading."""
@@ -25,7 +25,7 @@ IDLE_SECONDS = 300
 """A snapshot gives way only after this long unused, so that two never keep evicting each other."""
 _UPDATE_SECONDS = 1
 _COUNTED_BRANCHES = 1000
-_SYMBOL_BYTES, _EDGE_BYTES = 850, 100
+_SYMBOL_BYTES, _EDGE_BYTES = 1000, 130
 _WORDS_SHARE = 4
 """A word index may take a fourth of the memory."""
 _log = logging.getLogger(__name__)
@@ -43,6 +43,11 @@ class _Entry:
         return _size(self.graph.snapshot) + (self.graph.words.size if self.graph.words else 0)
 
 
+class _Loading(NamedTuple):
+    graph: LoadingGraph
+    task: asyncio.Task[None]
+
+
 class Memory:
     """Holds the newest snapshot that was asked for of each busy branch, in about `most_bytes`."""
 
@@ -52,17 +57,19 @@ class Memory:
         self._most_bytes = most_bytes
         self._held: dict[_Branch, _Entry] = {}
         self._asked = LruCache[_Branch, int](_COUNTED_BRANCHES)
-        self._loading: tuple[_Branch, asyncio.Task[None]] | None = None
+        self._loading: _Loading | None = None
 
     def in_store(self, snapshot: Snapshot) -> Graph:
         return Graph(snapshot, self._store, self._texts)
 
     def _find(self, snapshot: Snapshot) -> Graph:
         entry = self._held.get(_branch(snapshot.scope))
-        if entry is None or entry.graph.snapshot.created != snapshot.created:
-            return self.in_store(snapshot)
-        entry.used = time.monotonic()
-        return entry.graph
+        if entry and _is_same(entry.graph.snapshot, snapshot):
+            entry.used = time.monotonic()
+            return entry.graph
+        if self._loading and _is_same(self._loading.graph.snapshot, snapshot):
+            return self._loading.graph
+        return self.in_store(snapshot)
 
     async def open(self, snapshot: Snapshot, *, is_costly: bool = False) -> Graph:
         """A query that `is_costly` is reason enough to load, and waits a moment for an update."""
@@ -75,28 +82,39 @@ class Memory:
         weight = QUERIES if is_costly or entry else 1
         asked = self._asked.put(branch, (self._asked.get(branch) or 0) + weight)
         if asked >= QUERIES and not self._loading and self._make_room(branch, _size(snapshot)):
-            # It belongs to no request, and so to no request's trace.
-            task = asyncio.create_task(self._load(graph), context=contextvars.Context())
-            self._loading = branch, task
-        if is_costly and entry and self._loading and self._loading[0] == branch:
+            self._start(snapshot)
+        if is_costly and entry and self._loading and _branch(self._loading.graph.scope) == branch:
             await self.loaded(_UPDATE_SECONDS)
-            return self._find(snapshot)
-        return graph
+        return self._find(snapshot)
 
     async def loaded(self, seconds: float | None = None) -> None:
         """Wait for the snapshot that is being loaded, if any."""
         if self._loading:
-            await asyncio.wait([self._loading[1]], timeout=seconds)
+            await asyncio.wait([self._loading.task], timeout=seconds)
 
     async def forget(self, scope: Scope | None = None, branch: str | None = None) -> None:
         """One branch, one repository, or all."""
         named: tuple[str, ...] = (scope.tenant, scope.repository) if scope else ()
         named += () if branch is None else (branch,)
-        if self._loading and self._loading[0][: len(named)] == named:
-            (_, task), self._loading = self._loading, None
-            task.cancel()
-            await asyncio.wait([task])
+        if self._loading and _branch(self._loading.graph.scope)[: len(named)] == named:
+            self._loading.task.cancel()
+            await self.loaded()
         self._held = {b: entry for b, entry in self._held.items() if b[: len(named)] != named}
+
+    def _start(self, snapshot: Snapshot) -> None:
+        from rootward_graph.memory.graphs import LoadingGraph
+
+        def ended(_: object) -> None:
+            self._loading = None
+            self._asked.put(_branch(snapshot.scope), 0)
+            if not graph.words.done():
+                graph.words.set_result(None)
+
+        graph = LoadingGraph(snapshot, self._store, self._texts, asyncio.Future())
+        # It belongs to no request, and so to no request's trace.
+        task = asyncio.create_task(self._load(graph), context=contextvars.Context())
+        task.add_done_callback(ended)
+        self._loading = _Loading(graph, task)
 
     def _make_room(self, branch: _Branch, size: int) -> bool:
         others = sorted((e.used, b) for b, e in self._held.items() if b != branch)
@@ -110,29 +128,45 @@ class Memory:
             self._held.pop(other, None)
         return over <= 0
 
-    async def _load(self, graph: Graph) -> None:
+    async def _load(self, graph: LoadingGraph) -> None:
         from rootward_graph.memory.loading import load
 
         branch = _branch(graph.scope)
         related = (entry for other, entry in self._held.items() if other[:2] == branch[:2])
-        base = self._held.get(branch) or next(related, None)
+        entry = self._held.get(branch) or next(related, None)
         try:
-            held = await load(graph, base and base.graph, self._most_bytes // _WORDS_SHARE)
+            base, most = entry.graph if entry else None, self._most_bytes // _WORDS_SHARE
+            changed = await self._changed(graph.scope, base.snapshot) if base else None
+            held = await load(graph, base, changed, most)
             # A snapshot that was collected meanwhile has been read only in part.
-            now = await self._store.snapshot(graph.scope)
-            if now and now.created == graph.snapshot.created:
+            if await self._is_kept(graph.snapshot):
                 self._held[branch] = _Entry(held, time.monotonic())
+                if entry is None:
+                    size = self._held[branch].size >> 20
+                    _log.info("%s is held in about %d MB of memory", graph.scope.repository, size)
         except RootwardError as error:
             self._held.pop(branch, None)
             _log.info("%s stays in the store: %s", graph.scope.repository, error)
-        finally:
-            self._asked.put(branch, 0)
-            if self._loading and self._loading[1] is asyncio.current_task():
-                self._loading = None
+
+    async def _changed(self, scope: Scope, since: Snapshot) -> list[str] | None:
+        """`None` where the store can't tell."""
+        if since.scope.line != scope.line or since.scope.snapshot >= scope.snapshot:
+            return None
+        paths = await self._store.changed(scope, since.scope.snapshot)
+        return paths if await self._is_kept(since) else None
+
+    async def _is_kept(self, snapshot: Snapshot) -> bool:
+        now = await self._store.snapshot(snapshot.scope)
+        return now is not None and _is_same(now, snapshot)
 
 
 def _branch(scope: Scope) -> _Branch:
     return scope.tenant, scope.repository, scope.line
+
+
+def _is_same(snapshot: Snapshot, other: Snapshot) -> bool:
+    """By its time too, since a rebuilt index uses numbers again."""
+    return snapshot.created == other.created and snapshot.scope == other.scope
 
 
 def _is_older(snapshot: Snapshot, other: Snapshot) -> bool:

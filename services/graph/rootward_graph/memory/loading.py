@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from rootward.credential_files import is_credential_file
-from rootward_graph.memory.snapshot import HeldSnapshot, members
+from rootward_graph.memory.graphs import HeldGraph, LoadingGraph
+from rootward_graph.memory.snapshot import HeldSnapshot
 from rootward_graph.memory.words import Hashes, WordIndex, words_of
 from rootward_graph.queries.blind_spots import is_prose
 from rootward_graph.queries.graph import Graph
@@ -19,32 +18,22 @@ _PAUSE_SECONDS = 0.005
 _BYTES_A_WORD = 12
 
 
-@dataclass(frozen=True)
-class HeldGraph(Graph):
-    held: HeldSnapshot = field(default_factory=HeldSnapshot)
-    """Also its `store`, unless observed calls are laid over that."""
-    words: WordIndex | None = field(default_factory=WordIndex)
-    """`None` if it would be too large."""
-
-    async def nodes(self, ids: Sequence[str]) -> dict[str, Node]:
-        return {node.id: node for node in map(self.held.by_id.get, ids) if node}
-
-    async def nodes_in(self, paths: Sequence[str]) -> list[Node]:
-        return members(self.held.by_path, [p for p in paths if not is_credential_file(p)])
-
-    def files_with(self, name: str) -> Collection[str] | None:
-        return self.words and self.words.files_with(name)
-
-
-async def load(graph: Graph, base: HeldGraph | None, most_word_bytes: int) -> HeldGraph:
-    base = base or HeldGraph(graph.snapshot, graph.store, graph.texts)
-    before = base.held.stored
-    stored = {unit.path: unit for unit in await graph.store.units(graph.scope)}
-    read = [path for path, unit in stored.items() if unit != before.get(path) or not unit.digest]
-    dropped = (before.keys() - stored.keys()).union(read)
-    nodes, links = await _read(graph, read)
-    held = await asyncio.to_thread(base.held.changed, stored, dropped, nodes, links)
-    words = base.words and await _words(graph, base.words, dropped, read, most_word_bytes)
+async def load(
+    graph: LoadingGraph, base: HeldGraph | None, changed: Sequence[str] | None, word_bytes: int
+) -> HeldGraph:
+    """Unless the paths that `changed` since `base` are known, every unit is compared."""
+    held, words = (base.held, base.words) if base else (HeldSnapshot(), WordIndex())
+    before = held.stored
+    units = [] if changed == [] else await graph.store.units(graph.scope, changed or ())
+    read = [unit for unit in units if unit != before.get(unit.path) or not unit.digest]
+    dropped = set(before if changed is None else changed) - {unit.path for unit in units}
+    dropped.update(paths := [unit.path for unit in read])
+    stored = {path: unit for path, unit in before.items() if path not in dropped}
+    stored |= {unit.path: unit for unit in read}
+    words = words and await _words(graph, words, dropped, paths, word_bytes)
+    graph.words.set_result(words)
+    nodes, links = await _read(graph, paths)
+    held = await asyncio.to_thread(held.changed, stored, dropped, nodes, links)
     return HeldGraph(graph.snapshot, held, graph.texts, held, words)
 
 
@@ -83,5 +72,6 @@ async def _words(
         added[path] = words_of(text)
         if (size := size + len(added[path]) * _BYTES_A_WORD) > most_bytes:
             return None
-        await asyncio.sleep(0 if len(added) % _UNITS_AT_ONCE else _PAUSE_SECONDS)
+        if not len(added) % _UNITS_AT_ONCE:
+            await asyncio.sleep(0)
     return await asyncio.to_thread(base.changed, dropped, added)

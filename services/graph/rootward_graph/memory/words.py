@@ -1,7 +1,7 @@
 """Which files hold a word."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,10 +32,13 @@ class WordIndex:
     def size(self) -> int:
         return self._hashes.nbytes + self._files.nbytes
 
-    def files_with(self, name: str) -> set[str]:
-        """Those that hold every word of a name, such as both of `add-item`."""
-        found = [self._holding(word) for word in words_of(name)]
-        return set.intersection(*found) if found else set(self._paths)
+    def files_with(self, names: Iterable[str]) -> set[str]:
+        """Those that hold every word of one of the names, such as both of `add-item`."""
+        found = set[str]()
+        for name in names:
+            each = [self._holding(word) for word in words_of(name)]
+            found.update(set.intersection(*each) if each else self._paths)
+        return found
 
     def _holding(self, word: np.int64) -> set[str]:
         first, last = self._hashes.searchsorted(word), self._hashes.searchsorted(word, "right")

@@ -23,11 +23,10 @@ _OTHER_CODE = re.compile(
     r"|templ|marko|gjs|gts)$",
     re.IGNORECASE,
 )
-_PROSE = re.compile(
-    r"(\.(md|markdown|rst|txt|adoc|pot?|csv|tsv|log|svg|snap|diff|patch)"
-    r"|(^|/)(README|CHANGE|LICEN[CS]E|NEWS|HISTORY|AUTHORS)[^/.]*)$",
-    re.IGNORECASE,
-)
+_PROSE_SUFFIXES = frozenset(
+    {"md", "markdown", "rst", "txt", "adoc", "po", "pot", "csv", "tsv", "log", "svg", "snap"}
+) | {"diff", "patch"}
+_PROSE_NAMES = ("readme", "change", "licence", "license", "news", "history", "authors")
 _DECORATED = re.compile(r"\s*(@(?!Override|lombok|staticmethod|classmethod|abstract)|#?\[)")
 
 
@@ -120,7 +119,7 @@ async def _mentions(
     if not every:
         return []
     wanted = dict.fromkeys(await _candidates(graph, rare), rare) if rare else {}
-    holders, code = _files_with(graph, every), await cache.get(graph, _unparsed_code)
+    holders, code = await graph.files_with(every), await cache.get(graph, _unparsed_code)
     wanted |= {path: every for path in code if holders is None or path in holders}
     # An index of words settles it, but for a name of several words and for its own definition.
     is_settled = holders is not None and not any("-" in name for name in every)
@@ -154,18 +153,15 @@ async def _mentions(
 
 async def _candidates(graph: Graph, names: Sequence[str]) -> Collection[str]:
     """The files that may hold one of the names."""
-    if (known := _files_with(graph, names)) is not None:
+    if (known := await graph.files_with(names)) is not None:
         return known
     return [path for path in await graph.paths() if not is_prose(path)]
 
 
-def _files_with(graph: Graph, names: Sequence[str]) -> set[str] | None:
-    found = list(map(graph.files_with, names))
-    return None if None in found else set[str]().union(*filter(None, found))
-
-
 def is_prose(path: str) -> bool:
-    return bool(_PROSE.search(path))
+    name = path.rpartition("/")[2].lower()
+    _, dot, suffix = name.rpartition(".")
+    return suffix in _PROSE_SUFFIXES if dot else name.startswith(_PROSE_NAMES)
 
 
 async def _unparsed_code(graph: Graph) -> list[str]:

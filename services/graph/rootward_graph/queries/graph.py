@@ -1,6 +1,6 @@
 """One snapshot, as the queries read it: every list in a fixed order, whatever the store."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rootward.credential_files import is_credential_file
@@ -52,8 +52,8 @@ class Graph:
     async def nodes_in(self, paths: Sequence[str]) -> list[Node]:
         return list(map(Node.of, await self.symbols(SymbolFilter(paths=paths)))) if paths else []
 
-    def files_with(self, name: str) -> Collection[str] | None:
-        """Those, apart from prose, that hold each word of a name. `None` if it is not known."""
+    async def files_with(self, names: Sequence[str]) -> set[str] | None:
+        """Those, apart from prose, that hold each word of one of the names, if that is known."""
         return None
 
     async def links(
