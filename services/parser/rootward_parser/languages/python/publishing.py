@@ -189,13 +189,17 @@ class _Publisher:
             if op.kind in (ops.CALL, ops.DECORATE):
                 if len(op.inputs) > 1 and max(op.inputs[1:]) >= 0:
                     for key in self._call_keys(scope, op.inputs[0]):
-                        self.lists[key].append(slice_of(scope, index, _MAX_CALL_OPS))
+                        self._add_site(key, scope, index)
             elif (
                 op.kind == ops.STORE
                 and min(op.inputs) >= 0
                 and scope.ops[op.inputs[0]].kind not in (ops.SELF, ops.SELF_CLASS)
             ):
-                self.lists[records.STORES + op.text].append(slice_of(scope, index, _MAX_CALL_OPS))
+                self._add_site(records.STORES + op.text, scope, index)
+
+    def _add_site(self, key: str, scope: Scope, index: int) -> None:
+        if len(sites := self.lists[key]) < records.MAX_SITES:
+            sites.append(slice_of(scope, index, _MAX_CALL_OPS))
 
     def _call_keys(self, scope: Scope, callee: int) -> list[str]:
         names = self._callee_names(scope, callee)

@@ -24,6 +24,9 @@ FIXTURES: Final = "py:t:"  # a fixture's name: definitions
 AUTOMATIC_FIXTURES: Final = "py:u:"  # a path: the names of its `autouse` fixtures
 STORES: Final = "py:w:"  # an attribute's name: a slice for each assignment from outside its class
 
+MAX_SITES: Final = 80
+"""How many of the slices under one key of calls or stores are looked at."""
+
 
 class Slice(Struct, array_like=True, gc=False):
     """The operations that one value depends on, without their lines."""

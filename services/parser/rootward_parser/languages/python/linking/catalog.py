@@ -1,5 +1,6 @@
 """Decodes what files have published."""
 
+from itertools import islice
 from typing import Any, TypeVar
 
 from msgspec.msgpack import Decoder
@@ -49,11 +50,12 @@ class Catalog:
         return self._one(records.VARIABLE + variable, _SLICES) or []
 
     def sites(self, key: str, max_files: int) -> list[tuple[str, Slice]]:
-        """The slices under a key with their files, or none if the name is too common to tell."""
+        """The first slices under a key with their files, or none if the name is too common."""
         found = self._project.lookup(key)
         if len(found) > max_files:
             return []
-        return [(path, site) for path, value in found for site in _SLICES.decode(value)]
+        sites = ((path, site) for path, value in found for site in _SLICES.decode(value))
+        return list(islice(sites, records.MAX_SITES))
 
     def has(self, key: str) -> bool:
         return bool(self._project.lookup(key))

@@ -57,6 +57,7 @@ class Code:
         self.captured: set[str] = set()
         self.mentions: dict[str | int, int] = {}
         self.attributes: dict[tuple[int, str], int] = {}
+        self._alike: dict[tuple[object, ...], int] = {}
         self.loop: Loop | None = None
         self.reachable = True
         self.has_narrowed = False
@@ -108,6 +109,25 @@ class Code:
         elif self.has_narrowed:
             return self.bindings.get(str(index), index)
         return index
+
+    def operator(self, method: str, operands: tuple[int, ...], line: int) -> int:
+        """Operands of the same types give the same result and the same edges, so they share one.
+
+        A loop needs its own, since positions there say what was assigned within it.
+        """
+        if self.loop is not None and method != "bool":
+            return self.add(ops.OPERATOR, operands, method, line)
+        key = (method, *map(self._first_alike, operands))
+        index = self._alike.get(key)
+        if index is None:
+            index = self._alike[key] = self.add(ops.OPERATOR, operands, method, line)
+        return index
+
+    def _first_alike(self, index: int) -> int:
+        """`f(x, 1)` gives what an earlier `f(x, 2)` did, as far as types go."""
+        if index < 0 or (op := self.ops[index]).kind not in (ops.CALL, ops.ITEM):
+            return index
+        return self._alike.setdefault((op.kind, op.text, op.labels, op.inputs), index)
 
     def load(self, name: str, node: Node) -> int:
         index = self.bindings.get(name)

@@ -76,5 +76,5 @@ def restore(code: Code, hidden: dict[str, int | None]) -> None:
 
 
 def truth(code: Code, index: int, node: Node) -> None:
-    if index >= 0 and (index, "?") not in code.attributes:
-        code.attributes[index, "?"] = code.add(ops.OPERATOR, (index,), "bool", line_of(node))
+    if index >= 0:
+        code.operator("bool", (index,), line_of(node))

@@ -63,7 +63,7 @@ def value(code: Code, node: Node | None) -> int:
 def operator(code: Code, symbol: str, left: int, right: int, node: Node, prefix: str = "") -> int:
     if symbol not in _OPERATORS or (left < 0 and right < 0):
         return min(left, right) if left == right else UNKNOWN
-    return code.add(ops.OPERATOR, (left, right), prefix + _OPERATORS[symbol], line_of(node))
+    return code.operator(prefix + _OPERATORS[symbol], (left, right), line_of(node))
 
 
 def _parts(code: Code, node: Node) -> int:
@@ -73,6 +73,9 @@ def _parts(code: Code, node: Node) -> int:
 
 
 def _inner(code: Code, node: Node) -> int:
+    parts = node.named_children
+    if len(parts) == 1 and parts[0].type not in EXTRAS:
+        return value(code, parts[0])
     return code.join([value(code, child) for child in children(node)])
 
 
@@ -136,12 +139,16 @@ def call(code: Code, node: Node) -> int:
 
 
 def _binary(code: Code, node: Node) -> int:
-    first = node.child_by_field_name("left")
-    left, right = value(code, first), value(code, node.child_by_field_name("right"))
-    symbol = symbol_of(node)
+    parts = node.children
+    first, sign, second = parts if len(parts) == 3 else _without_comments(node)
+    left, right, symbol = value(code, first), value(code, second), sign.type if sign else ""
     if left == LITERAL and first is not None and first.type == "string" and symbol in "%+":
         return percent_formatted(code, first, right) if symbol == "%" else pattern(code, first)
     return operator(code, symbol, left, right, node)
+
+
+def _without_comments(binary: Node) -> list[Node | None]:
+    return [binary.child_by_field_name(field) for field in ("left", "operator", "right")]
 
 
 def _comparison(code: Code, node: Node) -> int:
@@ -150,7 +157,7 @@ def _comparison(code: Code, node: Node) -> int:
     for symbol, left, right in zip(symbols, operands, operands[1:], strict=False):
         if symbol.type in ("in", "not in"):
             if right >= 0:
-                code.add(ops.OPERATOR, (right,), "contains", line_of(node))
+                code.operator("contains", (right,), line_of(node))
         else:
             operator(code, symbol.type, left, right, node)
     return UNKNOWN
@@ -160,7 +167,7 @@ def _unary(code: Code, node: Node) -> int:
     operand = value(code, node.child_by_field_name("argument"))
     if operand < 0:
         return operand
-    return code.add(ops.OPERATOR, (operand,), _UNARY.get(symbol_of(node), "neg"), line_of(node))
+    return code.operator(_UNARY.get(symbol_of(node), "neg"), (operand,), line_of(node))
 
 
 def _not(code: Code, node: Node) -> int:

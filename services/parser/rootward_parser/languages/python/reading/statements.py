@@ -221,7 +221,7 @@ def _delete(code: Code, node: Node) -> None:
                 code.add(ops.STORE, (owner, UNKNOWN), name, line_of(target))
             elif target.type == "subscript":
                 parts = [value(code, part) for part in children(target)]
-                code.add(ops.OPERATOR, (parts[0],), "delitem", line_of(target))
+                code.operator("delitem", (parts[0],), line_of(target))
 
 
 def _global(code: Code, node: Node) -> None:

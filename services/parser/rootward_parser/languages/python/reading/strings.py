@@ -31,7 +31,7 @@ def string(code: Code, node: Node, read: Reader) -> int:
             read(code, part.child_by_field_name("format_specifier"))
             if shown >= 0:
                 method = "repr" if conversion and code.text(conversion) != "!s" else "str"
-                code.add(ops.OPERATOR, (shown,), method, line_of(part))
+                code.operator(method, (shown,), line_of(part))
     return pattern(code, node)
 
 
@@ -40,5 +40,5 @@ def percent_formatted(code: Code, template: Node, arguments: int) -> int:
     is_tuple = code.kind_of(arguments) == ops.TUPLE
     for shown in code.ops[arguments].inputs if is_tuple else (arguments,):
         if shown >= 0:
-            code.add(ops.OPERATOR, (shown,), method, line_of(template))
+            code.operator(method, (shown,), line_of(template))
     return pattern(code, template)

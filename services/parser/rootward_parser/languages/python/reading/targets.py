@@ -41,7 +41,7 @@ def assign(code: Code, target: Node | None, result: int, statement: Node, read: 
             container, *keys = node.named_children
             owner, key = read(code, container), code.join([read(code, key) for key in keys])
             if owner >= 0:
-                code.add(ops.OPERATOR, (owner,), "setitem", node.start_point[0] + 1)
+                code.operator("setitem", (owner,), node.start_point[0] + 1)
                 extend(code, container, owner, code.add(ops.MAPPING, (key, index)))
         elif kind in _WRAPPERS:
             pending.extend((child, index) for child in node.named_children)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from rootward_parser.languages.python.linking.inference.solver import Inference
 
 _MAX_FILES = 24
-_MAX_SITES = 80
 _MAX_SUBCLASSES = 16
 
 
@@ -30,7 +29,7 @@ class Site(NamedTuple):
 
 def sites_of(inference: Inference, key: str) -> tuple[Site, ...]:
     found = []
-    for path, code in inference.catalog.sites(key, _MAX_FILES)[:_MAX_SITES]:
+    for path, code in inference.catalog.sites(key, _MAX_FILES):
         frame = inference.frame(path, code)
         index = code.ops[0].inputs[0]
         callee = code.ops[index]
@@ -104,7 +103,7 @@ def stored_in(inference: Inference, cls: str, name: str) -> Value:
     """What is assigned to an attribute of a class's instances outside of its methods."""
     found: list[Atom] = []
     ancestors = inference.classes.mro(cls)
-    for path, code in inference.catalog.sites(records.STORES + name, _MAX_FILES)[:_MAX_SITES]:
+    for path, code in inference.catalog.sites(records.STORES + name, _MAX_FILES):
         frame = inference.frame(path, code)
         owner, assigned = code.ops[0].inputs
         if any(

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from rootward_parser.languages.python.linking.inference.solver import Inference
 
 _SYMBOLIC = frozenset({values.PARAMETER, values.TYPE_VARIABLE, values.SELF, values.SELF_CLASS})
+_BOUND = frozenset({values.FUNCTION, values.SUPER})
 
 
 def general_result(inference: Inference, function: str) -> Value:
@@ -52,18 +53,20 @@ def _declared(inference: Inference, path: str, hint: Slice | None) -> Value:
 
 def specialised(inference: Inference, result: Value, function: Atom, call: Call | None) -> Value:
     """Put one call's receiver and arguments in place of the symbols in a general result."""
-    if not any(map(_holds_symbols, result)):
+    if not _symbols_in(result):
         return result
     record = inference.catalog.function(function.id)
     return _Invocation(inference, function, record, call).substitute(result) if record else result
 
 
 @lru_cache(maxsize=16_384)
-def _holds_symbols(atom: Atom) -> bool:
-    if atom.kind in _SYMBOLIC:
-        return True
-    is_opaque = atom.kind in (values.FUNCTION, values.SUPER)
-    return not is_opaque and any(_holds_symbols(inner) for part in atom.parts for inner in part)
+def _symbols_in(value: Value) -> tuple[int, ...]:
+    """The positions of the atoms that are symbols, or hold one."""
+    return tuple(
+        position
+        for position, atom in enumerate(value)
+        if atom.kind in _SYMBOLIC or (atom.kind not in _BOUND and any(map(_symbols_in, atom.parts)))
+    )
 
 
 class _Invocation:
@@ -79,15 +82,18 @@ class _Invocation:
         self._receiver = function.parts[0][0] if function.parts else None
 
     def substitute(self, value: Value) -> Value:
-        found: list[Atom] = []
-        for atom in value:
-            if atom.kind in _SYMBOLIC:
-                found += self._symbol(atom)
-            elif atom.parts and _holds_symbols(atom):
-                found.append(compound(atom.kind, atom.id, *map(self.substitute, atom.parts)))
-            else:
-                found.append(atom)
+        if not (positions := _symbols_in(value)):
+            return value
+        found = list(value)
+        # From the end, since one atom may become several.
+        for position, atoms in reversed([(at, self._replaced(value[at])) for at in positions]):
+            found[position : position + 1] = atoms
         return tuple(dict.fromkeys(found))
+
+    def _replaced(self, atom: Atom) -> Value:
+        if atom.kind in _SYMBOLIC:
+            return self._symbol(atom)
+        return (compound(atom.kind, atom.id, *map(self.substitute, atom.parts)),)
 
     def _symbol(self, atom: Atom) -> Value:
         if atom.kind == values.PARAMETER:

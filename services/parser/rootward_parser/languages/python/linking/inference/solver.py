@@ -170,6 +170,9 @@ class Inference:
 
     def operators(self, left: Value, right: Value | None, method: str) -> Value:
         """The methods that an operator may run. A unary one has no `right`."""
+        return self._ask(self._operators, left, right, method, cost=0)
+
+    def _operators(self, left: Value, right: Value | None, method: str) -> Value:
         found = self.special(left, method)
         if right is None:
             return found
