@@ -1,9 +1,9 @@
 """Measures indexing beside CodeGraph, as the processor time of whole processes.
 
-    python bench/speed.py DJANGO [--codegraph PROGRAM] [--ten-times]
+    python bench/speed.py REPOSITORY [--codegraph PROGRAM] [--symbol PATH::FUNCTION] [--ten-times]
 
-DJANGO is a checkout of Django, which is copied and left as it is. `--symbol` makes it
-work on any other repository. CodeGraph comes from `npm install @colbymchenry/codegraph`.
+The repository is copied and left as it is. `--symbol` names a function in it, unless it is Django.
+CodeGraph comes from `npm install @colbymchenry/codegraph`.
 """
 
 import asyncio
@@ -17,10 +17,12 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import click
+import psutil
 
 from rootward.config.loading import load_settings
 from rootward.services import LOCAL_TENANT
@@ -29,8 +31,7 @@ from rootward.v1.graph_pb2 import DIRECTION_IN, GetNeighboursRequest
 from rootward.v1.parser_pb2 import IndexRequest, Source
 from rootward_cli.wiring import open_runtime
 
-ROWS = {"Cold index": 0.75, "One-line edit": 0.35, "Nothing changed": 0.5, "Callers": 0.7}
-"""The most that Rootward may take, as a share of CodeGraph's time."""
+ROWS = ("Cold index", "One-line edit", "Nothing changed", "Callers")
 OFFLINE = {
     "CODEGRAPH_TELEMETRY": "0",
     "CODEGRAPH_NO_UPDATE_CHECK": "1",
@@ -43,6 +44,9 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     """The peak resident memory of the process and its descendants together."""
+    clock: float
+    serial: float
+    """The processor time of the longest stretch in which little more than one core was busy."""
 
 
 class Tool(NamedTuple):
@@ -53,22 +57,38 @@ class Tool(NamedTuple):
     data: Path
 
 
-def resident_kilobytes(pid):
-    total = 0
-    with suppress(OSError):
-        total += int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4
-        for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(map(resident_kilobytes, children.read_text().split()))
-    return total
+class Sample(NamedTuple):
+    clock: float
+    seconds: float
+    size: int
+
+
+def sample(pid):
+    """Of a process and its descendants, the ended ones included."""
+    seconds = size = 0
+    with suppress(psutil.Error):
+        for process in [root := psutil.Process(pid), *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                seconds += sum(process.cpu_times()[:4])
+                size += process.memory_info().rss
+    return Sample(time.monotonic(), seconds, size)
+
+
+def longest_serial(samples):
+    longest = stretch = 0
+    for before, after in pairwise(samples[::3]):
+        used = after.seconds - before.seconds
+        stretch = stretch + used if 0 <= used < 1.3 * (after.clock - before.clock) else 0
+        longest = max(longest, stretch)
+    return longest
 
 
 def measure(command, folder, variables):
-    peak, done = 0, threading.Event()
+    samples, done = [Sample(time.monotonic(), 0, 0)], threading.Event()
 
     def watch():
-        nonlocal peak
         while not done.wait(0.1):
-            peak = max(peak, resident_kilobytes(process.pid))
+            samples.append(sample(process.pid))
 
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
@@ -81,14 +101,19 @@ def measure(command, folder, variables):
         if process.returncode:
             output.seek(0)
             raise click.ClickException(f"{command} failed: {output.read().decode()[-1000:]}")
-    own = usage.ru_maxrss / (1024 if sys.platform == "darwin" else 1)
-    return Cost(usage.ru_utime + usage.ru_stime, max(peak, own) * 1024 / 1e6)
+    clock = time.monotonic() - samples[0].clock
+    own = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = max(own, *(each.size for each in samples))
+    return Cost(usage.ru_utime + usage.ru_stime, peak / 1e6, clock, longest_serial(samples))
 
 
 def edit(file, function, number):
     """Add a call to a function's body."""
-    header = rf"(?m)^(def {function}\(.*\):\n)"
-    text, count = re.subn(header, rf"\1    print({number})\n", file.read_text())
+    header = rf"^def {function}\(.*\):\n"
+    if file.suffix != ".py":
+        header = rf"^\s*(?:export|func|public) [^\n=]*\b{function}\([^{{;]*\{{\n"
+    call = f"    print({number})" + ";" * (file.suffix == ".java")
+    text, count = re.subn(f"(?m){header}", rf"\g<0>{call}\n", file.read_text(), count=1)
     if not count:
         raise click.ClickException(f"{file} has no top-level function {function}.")
     file.write_text(text)
@@ -111,7 +136,7 @@ def run_rows(tool, folder, symbol, repeats, cold_repeats):
     (folder / path).write_text(original)
     rows = zip(ROWS, (colds, edits, same, callers), strict=True)
     medians = {name: statistics.median(cost.seconds for cost in row) for name, row in rows}
-    return medians, max(cost.megabytes for cost in colds), disk
+    return medians, Cost(*map(statistics.median, zip(*colds, strict=True))), disk
 
 
 def rootward(home, symbol):
@@ -160,6 +185,14 @@ def rename_package(copy, number):
             file.write_bytes(data + b"\n" * number)
 
 
+def described(cold, disk):
+    return (
+        f"{cold.megabytes:,.0f} MB peak, {disk:,.0f} MB on disk; on the clock {cold.clock:.1f} s, "
+        f"{cold.clock / cold.seconds:.2f} of its CPU time, with a longest serial phase of "
+        f"{cold.serial / cold.seconds:.2f}"
+    )
+
+
 @click.command(help=__doc__)
 @click.argument("source", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--codegraph", type=click.Path(exists=True, resolve_path=True), help="Its program.")
@@ -171,7 +204,7 @@ def main(source, codegraph, symbol, repeats, ten_times):
         scratch = Path(name)
         folder, home = scratch / "one", scratch / "home"
         copy_repository(source, folder, 1)
-        ours, memory, disk = run_rows(rootward(home, symbol), folder, symbol, repeats, repeats)
+        ours, cold, disk = run_rows(rootward(home, symbol), folder, symbol, repeats, repeats)
         warm = asyncio.run(warm_callers(home, folder, symbol))
         theirs = {}
         if codegraph:
@@ -182,24 +215,21 @@ def main(source, codegraph, symbol, repeats, ten_times):
                 OFFLINE | {"HOME": str(scratch)},
                 folder / ".codegraph",
             )
-            theirs, peer_memory, peer_disk = run_rows(peer, folder, symbol, repeats, repeats)
-            click.echo(f"CodeGraph: {peer_memory:,.0f} MB peak, {peer_disk:,.0f} MB on disk")
-        click.echo(f"Rootward: {memory:,.0f} MB peak (600), {disk:,.0f} MB on disk (130)")
-        click.echo(f"Callers in a warm process: {warm:.1f} ms (10)")
-        for row, target in ROWS.items():
+            theirs, peer_cold, peer_disk = run_rows(peer, folder, symbol, repeats, repeats)
+            click.echo(f"CodeGraph: {described(peer_cold, peer_disk)}")
+        click.echo(f"Rootward: {described(cold, disk)}")
+        click.echo(f"Callers in a warm process: {warm:.1f} ms")
+        for row in ROWS:
             share = f" {theirs[row]:6.2f} s {ours[row] / theirs[row]:5.2f} x" if theirs else ""
-            click.echo(f"{row:<16} {ours[row]:6.2f} s{share} ({target} x)")
+            click.echo(f"{row:<16} {ours[row]:6.2f} s{share}")
         if ten_times:
             folder, symbol = scratch / "ten", f"copy0/{symbol}"
             copy_repository(source, folder, 10)
-            large, memory, disk = run_rows(
-                rootward(scratch / "large", symbol), folder, symbol, repeats, 1
-            )
-            click.echo(f"Ten times: {memory:,.0f} MB peak (3,000), {disk:,.0f} MB on disk")
-            for row, target in (("Cold index", 12), ("One-line edit", 3)):
-                click.echo(
-                    f"{row:<16} {large[row]:6.2f} s {large[row] / ours[row]:5.2f} x ({target} x)"
-                )
+            tool = rootward(scratch / "large", symbol)
+            large, cold, disk = run_rows(tool, folder, symbol, repeats, 1)
+            click.echo(f"Ten times: {described(cold, disk)}")
+            for row in ROWS[:2]:
+                click.echo(f"{row:<16} {large[row]:6.2f} s {large[row] / ours[row]:5.2f} x")
 
 
 if __name__ == "__main__":
