@@ -22,6 +22,7 @@ from rootward_parser.index.link_steps import (
     UnitPass,
     publish,
 )
+from rootward_parser.index.packed_table import PackedTable
 from rootward_parser.index.read_graph import PassReads
 from rootward_parser.languages.manifests import is_manifest
 from rootward_parser.languages.protocols import Published
@@ -79,7 +80,7 @@ class LinkPool:
             return
 
         def work(worker: Child, batches: Iterator[list[FileToLink]]) -> Iterator[list[Linked]]:
-            worker.send(opening.pop())
+            worker.send(opening)
             while batch := next(batches, None):
                 number, done = next(numbers), 0
                 while batch:
@@ -91,8 +92,8 @@ class LinkPool:
                 yield [(number, self._ask(worker, messages.Finish(), PassReads))]
             worker.kill()
 
-        # A list, so that the table is freed once each worker has it.
-        opening = [messages.opening(self._branch.paths, all_published())] * len(self._workers)
+        table = PackedTable.of(all_published())
+        opening = msgpack.encode(messages.Open(frozenset(self._branch.paths), table))
         yield from self._share(files, lambda file: len(facts[file.path]), work)
 
     def close(self) -> None:
@@ -150,8 +151,9 @@ class LinkPool:
                     running -= result is None
                     yield from result or ()
             finally:
-                for worker in workers if running else []:
-                    worker.kill()
+                if running:
+                    for worker in workers:
+                        worker.kill()
                 while running:
                     running -= results.get() is None
 

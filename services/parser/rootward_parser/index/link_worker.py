@@ -3,13 +3,12 @@
 import gc
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
 from typing import IO
 
 from msgspec import Raw, Struct, msgpack
 
 from rootward_parser.index.link_steps import Branch, FileToLink, UnitPass, publish
-from rootward_parser.languages.protocols import Published
+from rootward_parser.index.packed_table import PackedTable
 from rootward_parser.parse.pipes import receive, send
 
 
@@ -28,12 +27,7 @@ class Open(Struct, tag=True):
     """Precedes linking, and has no answer."""
 
     paths: frozenset[str]
-    published: Raw
-    """By key. A value is decoded when it is looked up."""
-
-
-def opening(paths: Collection[str], published: Mapping[str, Sequence[Published]]) -> bytes:
-    return msgpack.encode(Open(frozenset(paths), Raw(msgpack.encode(published))))
+    published: PackedTable
 
 
 class Link(Struct, tag=True):
@@ -54,7 +48,6 @@ class Reply(Struct, array_like=True):
 
 
 _REQUEST = msgpack.Decoder(Publish | Open | Link | Finish)
-_PUBLISHED = msgpack.Decoder(list[Published])
 _NOTHING = Raw(msgpack.encode(None))
 
 
@@ -62,8 +55,7 @@ class _Server:
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self._requests = requests
         self._replies = replies
-        self._paths = frozenset[str]()
-        self._table: dict[str, Raw] = {}
+        self._opened = Open(frozenset(), PackedTable())
         self._sources: dict[str, Source] = {}
         self._pass: UnitPass | None = None
 
@@ -73,8 +65,7 @@ class _Server:
             if isinstance(request, Publish):
                 self._answer([publish(*file) for file in request.facts.items()])
             elif isinstance(request, Open):
-                self._paths = request.paths
-                self._table = msgpack.decode(request.published, type=dict[str, Raw])
+                self._opened = request
             elif isinstance(request, Link):
                 self._sources = request.sources
                 self._answer(list(map(self._current().link, request.files)))
@@ -87,17 +78,13 @@ class _Server:
             gc.collect()
             self._pass = UnitPass(
                 Branch(
-                    self._paths,
-                    self._published,
+                    self._opened.paths,
+                    self._opened.published.reader(),
                     lambda path: self._source(path).text,
                     lambda path: self._source(path).facts,
                 )
             )
         return self._pass
-
-    def _published(self, key: str) -> Sequence[Published]:
-        found = self._table.get(key)
-        return () if found is None else _PUBLISHED.decode(found)
 
     def _source(self, path: str) -> Source:
         if path not in self._sources:
