@@ -168,3 +168,26 @@ async def test_accepting_and_revising_update_the_pull_request(github, services_w
     assert "# A percentage." in github.git("show", f"{pull['head']}:shop/prices.py")
     assert github.git("show", f"{pull['head']}:NOTES") == "From a reviewer.\n"
     assert len(github.pulls) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("edited", [False, True], ids=["only applied", "also edited"])
+async def test_a_revision_of_an_applied_patch_is_verified_on_the_commit(
+    github, services_with, edited
+):
+    with ScriptedModel() as model:
+        model.script(patches.fix(patches.FIXED), patches.document())
+        services = await services_with(github.variables | model.variables | patches.QUICK_VARIABLES)
+        runs = Runs(services.agent, await index(services, github.clone))
+        run = await runs.finish("lean")
+        (patch := github.clone.with_name("fix.diff")).write_text(run.result.patch)
+        run_git(github.clone, "apply", patch)
+        if edited:
+            (github.clone / "shop/extra.py").write_text("EXTRA = 1\n")
+        named = {"scope": await index(services, github.clone), "run_id": run.id}
+        await services.agent.revise_run(agent_pb2.ReviseRunRequest(text="Explain it.", **named))
+        assert (await runs.wait(run)).status == run_pb2.RUN_STATUS_VERIFIED
+        await services.agent.open_pull_request(pb.OpenPullRequestRequest(**named))
+    (pull,) = github.pulls
+    assert pull["title"].startswith("Unverified") == ("uncommitted" in pull["body"]) == edited
+    assert "# A percentage." in github.git("show", f"{pull['head']}:shop/prices.py")

@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 from rootward import disk
@@ -35,6 +36,7 @@ from rootward_agent.cluster.broker.grants import used_approvals
 from rootward_agent.definitions import definition_of
 from rootward_agent.definitions.catalogue import trust_prefix
 from rootward_agent.environment.sandbox.caches import cache_location
+from rootward_agent.environment.workspace.uncommitted import holds_only
 from rootward_agent.loop.worker_context import workspace_location
 from rootward_agent.runs.control import FINAL_EXITS, check_revision, control
 from rootward_agent.runs.index import RunIndex
@@ -181,10 +183,17 @@ class Agent(OwnersApi, HistoryApi, RecipesApi, ReviewingApi, TrackersApi, LocalA
         await self._admit(state.name, state.started.snapshot.scope, state.started, request.budget)
         snapshot = await self._snapshot_to_revise(state)
         revised = pb.RunRevised(text=request.text.strip(), snapshot=snapshot, budget=request.budget)
+        revised.holds_own_patch = await self._holds_own_patch(snapshot, state)
         while not await append(self._logs, state, pb.RunEvent(revised=revised)):
             check_revision(state, request.text)
         await self._launcher.launch(state.name)
         return api.ReviseRunResponse(run=await self._index.describe(state))
+
+    async def _holds_own_patch(self, snapshot: Snapshot, state: RunState) -> bool:
+        if not (snapshot.root and snapshot.uncommitted and state.result):
+            return False
+        patches, home = [*state.earlier_patches, state.result.patch], self._runtime.settings.home
+        return await asyncio.to_thread(holds_only, Path(snapshot.root), home, patches)
 
     async def _snapshot_to_revise(self, state: RunState) -> Snapshot:
         """The run's snapshot if it still exists. For a folder, the newest, to match its files."""
