@@ -231,13 +231,13 @@ async def measure(site, options, scratch):
         async def client(key):
             return await stack.enter_async_context(Client(site.url, key, timeout=600))
 
-        askers = [await client(site.key) for _ in range(50)]
+        operator, askers = await client(site.key), await queries.light_clients(stack, site, 50)
         clients = {}
         for tenant in ("busy", "quiet", "indexer"):
             asked = gateway_pb2.CreateKeyRequest(name="Load", role="ROLE_ADMIN", tenant=tenant)
-            clients[tenant] = await client((await askers[0].gateway.create_key(asked)).secret)
+            clients[tenant] = await client((await operator.gateway.create_key(asked)).secret)
         count = queries.WARM_UP + options.rate * options.seconds
-        symbols = await queries.prepare(askers[0], options.repository, count)
+        symbols = await queries.prepare(operator, options.repository, count)
         await queries.warm_up(askers, symbols[: queries.WARM_UP], site)
         load = Load(site, clients, options, scratch)
         await load.prepare()

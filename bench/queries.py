@@ -19,18 +19,23 @@ from contextlib import AsyncExitStack, ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 
+import aiohttp
+
 from bench.sites import serving
 from rootward.client import Client
 from rootward.errors import RootwardError
+from rootward.rpc.methods import methods_of
+from rootward.rpc.routes import error_of, route_of
 from rootward.v1 import graph_pb2
 from rootward.v1.common_pb2 import Scope
+from rootward.v1.vector_pb2 import SearchRequest
 from rootward_cli.session import working_tree
 from tests.stack.bolt import bolt_server
 
 NAME = "measured"
 SCOPE = Scope(repository=NAME)
 WARM_UP = 100
-QUIET_LOOKS = 10
+QUIET_LOOKS = 30
 
 
 async def prepare(client, repository, count):
@@ -50,19 +55,43 @@ async def prepare(client, repository, count):
     return list(islice(cycle(symbols), count))
 
 
+class LightClient:
+    """Reads each reply without decoding it. `Client` would take as much CPU as the server does."""
+
+    def __init__(self, site):
+        headers = {"authorization": f"Bearer {site.key}", "content-type": "application/json"}
+        self.session = aiohttp.ClientSession(site.url, headers=headers)
+
+    async def ask(self, service, name, request):
+        route = route_of(next(each for each in methods_of(service) if each.name == name))
+        path, parameters, body = route.write(request)
+        async with self.session.request(route.verb, path, params=parameters, data=body) as reply:
+            data = await reply.read()
+            if reply.status != 200:
+                raise error_of(data)
+
+
+async def light_clients(stack, site, count):
+    clients = [LightClient(site) for _ in range(count)]
+    for client in clients:
+        await stack.enter_async_context(client.session)
+    return clients
+
+
 def query(client, number, symbol):
     """The kind and the call of the query with this number."""
     if number % 5 == 4:
         words = re.findall(r"[A-Z]?[a-z]+", symbol.id.rpartition("/")[2].replace(".py", ""))
-        return "search", client.search(NAME, " ".join(words))
+        asked = SearchRequest(scope=SCOPE, query=" ".join(words), limit=10)
+        return "search", client.ask("vector", "search", asked)
     if number % 5 == 3:
         asked = graph_pb2.GetSymbolRequest(scope=SCOPE, symbol=symbol.id)
-        return "graph", client.graph.get_symbol(asked)
+        return "graph", client.ask("graph", "get_symbol", asked)
     direction = graph_pb2.DIRECTION_OUT if number % 5 == 2 else graph_pb2.DIRECTION_IN
     asked = graph_pb2.GetNeighboursRequest(
         scope=SCOPE, symbol=symbol.id, direction=direction, kinds=["EDGE_KIND_CALLS"]
     )
-    return "graph", client.graph.get_neighbours(asked)
+    return "graph", client.ask("graph", "get_neighbours", asked)
 
 
 async def hold(clients, symbols, rate):
@@ -76,7 +105,7 @@ async def hold(clients, symbols, rate):
             kind, call = query(client, number, symbols[number])
             try:
                 await call
-            except RootwardError as error:
+            except (RootwardError, aiohttp.ClientError) as error:
                 failures.append(error)
             latencies[kind].append(time.perf_counter() - due)
 
@@ -106,12 +135,10 @@ async def warm_up(clients, symbols, site):
 
 async def measure(site, options):
     async with AsyncExitStack() as stack:
-        clients = [
-            await stack.enter_async_context(Client(site.url, site.key))
-            for _ in range(options.clients)
-        ]
+        client = await stack.enter_async_context(Client(site.url, site.key))
         count = options.rate * options.seconds
-        symbols = await prepare(clients[0], options.repository, WARM_UP + count)
+        symbols = await prepare(client, options.repository, WARM_UP + count)
+        clients = await light_clients(stack, site, options.clients)
         await warm_up(clients, symbols[:WARM_UP], site)
         before, own = site.cpu_seconds(), time.process_time()
         show(*await hold(clients, symbols[WARM_UP:], options.rate))

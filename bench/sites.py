@@ -35,7 +35,8 @@ def serving(folder, variables, six_processes):
     folder.mkdir(parents=True, exist_ok=True)
     if six_processes:
         own = {name: text for name, text in os.environ.items() if name.startswith("ROOTWARD_EMBED")}
-        cluster = Cluster(folder, own | variables)
+        # The tests' cluster has a short lease, and an empty variable stands for the default.
+        cluster = Cluster(folder, own | {"ROOTWARD_SERVER_LEASE": ""} | variables)
         _give_sessions([cluster.nats, *cluster.services.values()])
         with cluster:
             yield Site(cluster.urls["rest"], KEY, cluster.services)

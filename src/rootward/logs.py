@@ -3,6 +3,7 @@
 import json
 import logging
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from opentelemetry import trace
 
@@ -10,6 +11,8 @@ from rootward.masking import mask
 from rootward.services import NAMES
 
 _STANDARD = frozenset(vars(logging.makeLogRecord({}))) | {"message", "asctime", "color_message"}
+# Most of an access log's values come again and again.
+_SHORT, _mask_short = 200, lru_cache(256)(mask)
 
 
 class JsonFormatter(logging.Formatter):
@@ -25,7 +28,7 @@ class JsonFormatter(logging.Formatter):
             "level": record.levelname.lower(),
             "service": self._service,
             "logger": record.name,
-            "message": mask(record.getMessage()),
+            "message": _masked(record.getMessage()),
         }
         for name, value in vars(record).items():
             if name not in _STANDARD and value not in ("", None):
@@ -39,7 +42,10 @@ class JsonFormatter(logging.Formatter):
 
 
 def _masked(value: object) -> object:
-    return value if isinstance(value, int | float) else mask(str(value))
+    if isinstance(value, int | float):
+        return value
+    text = str(value)
+    return _mask_short(text) if len(text) < _SHORT else mask(text)
 
 
 def log_as_json(service: str) -> None:

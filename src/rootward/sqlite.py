@@ -95,6 +95,10 @@ class Database:
         """
         # Other tasks get their turn, as they would with a thread.
         await asyncio.sleep(0)
+        return await self.look_up_now(query)
+
+    async def look_up_now(self, query: Callable[[sqlite3.Connection], T]) -> T:
+        """As `look_up`, but other tasks may get no turn, so it is not for a loop."""
         # Opening the file can mean waiting for a lock.
         if self._idle:
             with suppress(_TooLong), self.transaction() as connection:

@@ -7,7 +7,7 @@ parameters, with dots for nesting. A stream is server-sent events.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import Any
 from urllib.parse import quote
 
@@ -37,6 +37,7 @@ STATUS = {
 }
 VARIABLE = re.compile(r"\{([\w.]+)\}")
 _NESTING = 32
+_SHORT = 100
 _MOST_VALUES = 100_000
 
 
@@ -44,14 +45,14 @@ def public_methods() -> list[Method]:
     return [method for service in NAMES for method in methods_of(service) if method.role]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Route:
     method: Method
     verb: str
     template: str
     has_body: bool
 
-    @property
+    @cached_property
     def variables(self) -> list[str]:
         return VARIABLE.findall(self.template)
 
@@ -63,12 +64,13 @@ class Route:
     def read(self, path: Iterable[str], query: Iterable[tuple[str, str]], body: bytes) -> Any:
         """The request that a client sent. `path` holds the values of the variables."""
         fields = _json_object(body) if self.has_body and body.strip() else {}
-        request = from_json(fields, self.method.request())
+        request = from_json(fields, self.method.request()) if fields else self.method.request()
         for name, text in (*query, *zip(self.variables, path, strict=True)):
-            request.MergeFrom(from_json(self._parameter(name, text), self.method.request()))
+            parse = _parameter_of if len(name) + len(text) < _SHORT else _parameter_of.__wrapped__
+            request.MergeFrom(parse(self, name, text))
         return request
 
-    def _parameter(self, name: str, text: str) -> dict[str, Any]:
+    def parameter(self, name: str, text: str) -> dict[str, Any]:
         message: Any = self.method.request.DESCRIPTOR
         for part in name.split("."):
             known = message.fields_by_name if message else {}
@@ -99,6 +101,12 @@ class Route:
         if self.has_body:
             return path, [], msgspec.json.encode(fields)
         return path, [pair for pair in _flatten("", fields) if pair[0] not in self.variables], None
+
+
+@lru_cache(1000)
+def _parameter_of(route: Route, name: str, text: str) -> Any:
+    """A request that holds only this. Most parameters are the same from call to call."""
+    return from_json(route.parameter(name, text), route.method.request())
 
 
 @cache

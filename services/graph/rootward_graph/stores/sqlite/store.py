@@ -45,10 +45,11 @@ class SqliteStore:
     async def snapshot(self, scope: Scope) -> Snapshot | None:
         query = """
             SELECT body FROM snapshots s JOIN (
-                SELECT key, head FROM lines WHERE tenant = :tenant AND repository = :repository
-                AND head > 0 AND :name IN ('', name) ORDER BY key LIMIT 1
-            ) l ON s.line = l.key AND s.number = iif(:at, :at, l.head)"""
-        rows = await self._rows(scope, query, name=scope.line)
+                SELECT key, head FROM lines WHERE tenant = ?1 AND repository = ?2
+                AND head > 0 AND ?3 IN ('', name) ORDER BY key LIMIT 1
+            ) l ON s.line = l.key AND s.number = iif(?4, ?4, l.head)"""
+        given = scope.tenant, scope.repository, scope.line, scope.snapshot
+        rows = await self._database.rows(query, *given)
         return Snapshot.FromString(rows[0][0]) if rows else None
 
     async def snapshots(self, scope: Scope) -> list[Snapshot]:

@@ -26,7 +26,7 @@ SCHEMA = """
 """
 MOST_DOCUMENTS = MOST_TEXTS // len(FIELDS)
 """In one segment."""
-_BLOCK = 2048
+_BLOCK = 512
 _MERGED_UP_TO = 100_000
 _SLOT = MOST_TEXTS - 1
 

@@ -112,7 +112,9 @@ class SqliteSearchStore:
             views = [self._views.get((file.path, scope.snapshot, corpus)) for corpus in Corpus]
             if ids and not tags and len(held := list(filter(None, views))) == len(views):
                 with suppress(_Stale):
-                    return await file.look_up(lambda db: _meanings(db, _if_current(db, held), ids))
+                    return await file.look_up_now(
+                        lambda db: _meanings(db, _if_current(db, held), ids)
+                    )
             return await file.look_up(lambda db: tables.meanings(db, scope.snapshot, ids, tags))
         return []
 
@@ -126,7 +128,7 @@ class SqliteSearchStore:
             return set(found[1:])
 
         with self._file(scope, lost_is_empty=True) as file:
-            return await file.look_up(read)
+            return await file.look_up_now(read)
         return set()
 
     async def vectors(self, scope: Scope, corpus: Corpus, model: str) -> dict[str, bytes]:
@@ -182,7 +184,7 @@ class SqliteSearchStore:
             key = file.path, scope.snapshot, corpus
             if is_brief and (held := self._views.get(key)) and len(held[1]) < _BRIEF_DOCUMENTS:
                 with suppress(_Stale):
-                    return await file.look_up(lambda db: query(_if_current(db, [held])[0], db))
+                    return await file.look_up_now(lambda db: query(_if_current(db, [held])[0], db))
             return await file.read(lambda db: query(self._view(db, *key), db))
 
     def _view(
