@@ -14,6 +14,7 @@ class Java(QueryLanguage):
     name = "java"
     test_marks = r"@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b"
     overloads = implicit_self = separate_methods = True
+    inferred_types = ("var", "val")
     family = "jvm"
 
     def script(self, source: bytes, *, whole: bool) -> Script:

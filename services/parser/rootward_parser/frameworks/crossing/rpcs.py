@@ -20,11 +20,23 @@ from rootward_parser.frameworks.workspace import File
 from rootward_parser.languages.paths import nearest, nearness
 
 _MEMBER = re.compile(rb"\.\s*(\w+)(?=[(<)]|\.(?:future|with_call|bind)\()")
-_GRPC_WORDS = (b"grpc", b"Grpc", b"pb.", b"connectrpc", b"protobuf", b"_pb")
+_GRPC_WORDS = (b"grpc", b"Grpc", b"connectrpc", b"_pb")
+# A variable may be called `pb` and a comment may speak of protobuf, so these must be imported.
+_IMPORTS_MESSAGES = re.compile(
+    rb"""(?m)^[ \t]*(?:import\b|from |using |\} from |\w* ?"|.*\brequire\().*(?:pb\b|protobuf)"""
+    rb"""|^[ \t]*(?:\w*pb "|(?:const|var|let) \w*pb = require)"""
+)
 _OWNER = re.compile(r"[:.](\w+?)(?:Client|(?:Blocking|Future)?Stub)?\.\w+(?:[(#].*)?$")
 _IMPORTS = re.compile(
     r"(?m)^\s*(?:import|from|using|package|namespace|(?:\w+ )?\").*|.*\.proto\b.*"
 )
+
+
+def _may_use_grpc(content: bytes) -> bool:
+    if any(word in content for word in _GRPC_WORDS):
+        return True
+    is_hinted = b"pb." in content or b"protobuf" in content
+    return is_hinted and _IMPORTS_MESSAGES.search(content) is not None
 
 
 def _path(rpc: Rpc) -> str:
@@ -87,7 +99,7 @@ class RpcCalls:
     def links(self, serves_rpcs: bool) -> Iterator[Link]:
         file = self._file
         # Its stubs may come from a package, and be for RPCs that only another repository has.
-        uses_grpc = any(word in file.content for word in _GRPC_WORDS)
+        uses_grpc = _may_use_grpc(file.content)
         names = sorted(set(_MEMBER.findall(file.content))) if serves_rpcs else []
         rpcs = {name: found for name in names if (found := rpcs_named(file.project, name.decode()))}
         if not (rpcs or uses_grpc) or is_generated_stub(file, file.path):

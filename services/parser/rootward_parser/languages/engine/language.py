@@ -11,6 +11,7 @@ from rootward_parser.languages.engine.linking.linker import QueryLinker
 from rootward_parser.languages.engine.reading.captures import Captures
 from rootward_parser.languages.engine.reading.extraction import Extraction
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
+from rootward_parser.languages.engine.reading.rules import rules_of
 from rootward_parser.languages.engine.resolution.hooks import ResolutionHooks
 from rootward_parser.languages.protocols import Linker, Project
 
@@ -23,8 +24,8 @@ class QueryLanguage(ReadingHooks, ResolutionHooks):
         return (self.name,)
 
     def extract(self, tree: Tree, source: bytes, grammar: str) -> FileFacts:
-        files = tuple(QUERIES / f"{name}.scm" for name in self.queries(grammar))
-        captures = Captures(tree, source, grammar, files, self.refine)
+        rules = rules_of(grammar, QUERIES, self.queries(grammar))
+        captures = Captures(tree, source, rules, self.refine)
         return Extraction(self, captures, self.has_overloads(source, grammar)).facts()
 
     def publish(self, path: str, facts: FileFacts) -> Mapping[str, bytes]:

@@ -2,6 +2,7 @@
 
 import re
 
+_DOTTED = re.compile(r"[\w.]+")
 _SEPARATOR = re.compile(r"::|->|[.\\]")
 _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>|\[[^][]*\]")
 
@@ -45,6 +46,8 @@ class Traits:
     """The language overrides `implicit_receiver`."""
     implicit_parameter = ""
     """The name of a lambda's implicit parameter, such as Kotlin's `it`."""
+    inferred_types: tuple[str, ...] = ()
+    """What is written in a type's place to have it inferred, where the grammar takes it for one."""
     class_of_classes = "Class"
     """The type of `@expr.class`."""
     pointers = False
@@ -59,6 +62,8 @@ class Traits:
 
     def split(self, qualified: str) -> list[str]:
         """The parts of a qualified name, without type arguments."""
+        if _DOTTED.fullmatch(qualified):
+            return qualified.split(".")
         for _ in range(min(qualified.count("<") + qualified.count("["), 12)):
             qualified = _TYPE_ARGUMENTS.sub("", qualified)
         return [part.strip() for part in _SEPARATOR.split(qualified)] if qualified else []

@@ -122,7 +122,7 @@
 (this) @expr.self
 (super) @expr.super
 [(parenthesized_expression) (await_expression)] @expr.same
-(assignment_expression right: (_) @value) @expr.same
+(assignment_expression) @expr.same
 (ternary_expression consequence: (_) @value alternative: (_) @value) @expr.either
 (binary_expression left: (_) @value ["||" "??"] right: (_) @value) @expr.either
 (binary_expression "&&" right: (_) @value) @expr.same

@@ -38,9 +38,10 @@
 ; Scopes and flow
 
 [
-  (block) (if_statement) (for_statement) (expression_switch_statement) (type_switch_statement)
+  (block) (for_statement) (expression_switch_statement) (type_switch_statement)
   (expression_case) (type_case) (communication_case) (default_case)
 ] @scope.block
+(if_statement initializer: (_)) @scope.block
 (short_var_declaration left: (_) @pattern right: (_) @value) @bind.local
 (receive_statement left: (_) @pattern right: (_) @value) @bind.local
 (range_clause left: (expression_list . (_) @name)) @bind.local
@@ -50,8 +51,7 @@
 (assignment_statement left: (expression_list (_) @target) operator: "=") @flow.assign
 (assignment_statement
   left: (expression_list (_) @target)
-  operator: _ @_operator
-  (#not-eq? @_operator "=")) @flow.assign @mark.update
+  operator: ["+=" "-=" "*=" "/=" "%=" "&=" "|=" "^=" "&^=" "<<=" ">>="]) @flow.assign @mark.update
 (inc_statement (_) @target) @flow.assign @mark.update
 (dec_statement (_) @target) @flow.assign @mark.update
 (expression_list) @unpack.result
@@ -91,10 +91,9 @@
 (qualified_type package: (_) @object) @type.member
 (generic_type type_arguments: (_) @arguments) @type.generic
 [(pointer_type) (parenthesized_type) (type_elem) (type_constraint)] @type.same
-(slice_type element: (_) @value) @type.list
+[(slice_type) (channel_type)] @type.list
 (array_type element: (_) @value) @type.list
 (implicit_length_array_type element: (_) @value) @type.list
-(channel_type value: (_) @value) @type.list
 (map_type) @type.map
 (parameter_list) @type.tuple
-(parameter_declaration type: (_) @value) @type.same
+(parameter_declaration) @type.same

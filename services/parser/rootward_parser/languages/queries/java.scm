@@ -56,8 +56,9 @@
 (type_pattern (_) @type (identifier) @name .) @bind.local
 (return_statement (_) @flow.return)
 (assignment_expression left: (_) @target operator: "=") @flow.assign
-(assignment_expression left: (_) @target operator: _ @_operator (#not-eq? @_operator "="))
-  @flow.assign @mark.update
+(assignment_expression
+  left: (_) @target
+  operator: ["+=" "-=" "*=" "/=" "%=" "&=" "|=" "^=" "<<=" ">>=" ">>>="]) @flow.assign @mark.update
 (update_expression (_) @target) @flow.assign @mark.update
 (element_value_pair key: (_) @note.ignore)
 
@@ -74,7 +75,7 @@
 (array_access array: (_) @value) @expr.element
 (cast_expression) @expr.cast
 (parenthesized_expression) @expr.same
-(assignment_expression right: (_) @value) @expr.same
+(assignment_expression) @expr.same
 (ternary_expression consequence: (_) @value alternative: (_) @value) @expr.either
 (binary_expression operator: ["==" "!=" "<" ">" "<=" ">=" "&&" "||"]) @expr.boolean @mark.computed
 (binary_expression operator: "+" right: (string_literal)) @expr.string @mark.computed
@@ -91,10 +92,10 @@
 (class_literal (_) @value) @expr.class
 (array_creation_expression type: (_) @value) @expr.array
 
-((type_identifier) @type.name (#not-match? @type.name "^va[rl]$"))
+(type_identifier) @type.name
 (scoped_type_identifier . (_) @object (type_identifier) @name .) @type.member
 (generic_type . (_) @type (type_arguments) @arguments) @type.generic
-(array_type element: (_) @value) @type.list
+(array_type) @type.list
 (catch_type) @type.either
 [(wildcard) (annotated_type)] @type.same
 [(integral_type) (floating_point_type) (boolean_type)] @type.builtin

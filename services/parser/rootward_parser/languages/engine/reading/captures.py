@@ -1,20 +1,13 @@
-"""Runs a language's query and gathers what it says about each node.
-
-A capture with a dot, such as `@define.function`, gives a node a role. The plain captures of the
-same pattern, such as `@name`, are its parts. docs/internals.md lists them all.
-"""
+"""Runs a language's query and gathers what it says about each node."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from sys import intern
-from typing import Any, cast
 
 from msgspec import Struct
-from tree_sitter import Node, Query, QueryCursor, Tree
-from tree_sitter_language_pack import get_language
+from tree_sitter import Node, QueryCursor, Tree
+
+from rootward_parser.languages.engine.reading.rules import Rules, rule_for
 
 # A query's cost grows with the square of the depth, and only generated code goes deeper.
 MAX_DEPTH = 400
@@ -55,12 +48,12 @@ class Capture(Struct, eq=False, gc=False):
 
     def inner(self, name: str) -> Node | None:
         """The part, or else the last child."""
-        if found := self.part(name):
-            return found
-        for child in reversed(self.node.named_children):
-            if not child.is_extra:
-                return child
-        return None
+        found = self.part(name)
+        position = self.node.named_child_count
+        while position and (found is None or found.is_extra):
+            position -= 1
+            found = self.node.named_child(position)
+        return found
 
     def absorb(self, other: Capture) -> None:
         self.marks |= other.marks
@@ -73,65 +66,84 @@ class Capture(Struct, eq=False, gc=False):
 
 def children(node: Node) -> list[Node]:
     """The named children, without comments."""
-    return [child for child in node.named_children if not child.is_extra]
-
-
-@cache
-def _query(grammar: str, files: tuple[Path, ...]) -> Query:
-    text = "\n".join(file.read_text(encoding="utf-8") for file in files)
-    return Query(get_language(cast(Any, grammar)), text)
-
-
-_Roles = tuple[list[tuple[str, str]], frozenset[str]]
-_ROLES: dict[tuple[str, ...], _Roles] = {}
-
-
-def _classify(names: tuple[str, ...]) -> _Roles:
-    """The roles among a match's captures, each with its family, and the marks."""
-    dotted = [name.partition(".") for name in names if "." in name]
-    roles = [
-        (intern(f"{family}.{name}"), intern(family))
-        for family, _, name in dotted
-        if family != "mark"
-    ]
-    return roles, frozenset(name for family, _, name in dotted if family == "mark")
+    named = node.named_children
+    for child in named:
+        if child.is_extra:
+            return [each for each in named if not each.is_extra]
+    return named
 
 
 Refine = Callable[[Capture, "Captures"], bool]
 
 
 class Captures:
-    def __init__(
-        self, tree: Tree, source: bytes, grammar: str, queries: tuple[Path, ...], refine: Refine
-    ) -> None:
+    def __init__(self, tree: Tree, source: bytes, rules: Rules, refine: Refine) -> None:
         self.source = source
-        self._characters = source.decode("latin-1")
         self.root = tree.root_node
+        self.term_kinds = rules.term_kinds
         self.terms: dict[int, Capture] = {}
-        """Expressions and types by node. The first pattern in the query wins."""
-        self.patterns: dict[int, Capture] = {}
+        """By node, the expressions and types that `term_kinds` doesn't settle."""
+        self.names: list[Node] = []
+        """The nodes whose kind makes them names. An entry in `terms` overrules that."""
         self.parameters: dict[int, list[Capture]] = {}
         self.statements: list[Capture] = []
         """The captures that define or bind a name, or open a scope."""
-        self.notes: dict[str, list[Capture]] = {}
+        self.wrappers: dict[int, Node] = {}
+        """By their inner node."""
+        self._characters = source.decode("latin-1")
+        self._unpack_kinds = rules.unpack_kinds
+        self._patterns: dict[int, Capture] = {}
+        self._notes: dict[str, list[Node]] = {}
         self._merged: dict[tuple[str, int, int], Capture] = {}
-        cursor = QueryCursor(_query(grammar, queries))
+        self._match(rules, refine)
+
+    def _match(self, rules: Rules, refine: Refine) -> None:
+        cursor = QueryCursor(rules.query)
         cursor.set_max_start_depth(MAX_DEPTH)
-        terms = self.terms
+        terms, kinds, names = self.terms, self.term_kinds, self.names
+        patterns, bare_names = rules.patterns, rules.bare_names
         for pattern, parts in cursor.matches(self.root):
-            names = tuple(parts)
-            roles, marks = _ROLES.get(names) or _ROLES.setdefault(names, _classify(names))
+            if pattern in bare_names:
+                names += parts[bare_names[pattern]]
+                continue
+            roles, marks, size = patterns[pattern]
+            if len(parts) != size:
+                roles, marks, size = rule_for(parts)
             for role, family in roles:
                 node = parts[role][0]
+                if family == "note":
+                    self._note(role, node, parts)
+                    continue
                 key = node.id
                 capture = Capture(
                     role, node, parts, key, node.start_byte, node.end_byte, pattern, marks
                 )
                 if family in ("expr", "type"):
-                    if terms.setdefault(key, capture) is not capture:
-                        _join(terms, capture)
+                    if key in terms or node.kind_id in kinds:
+                        _join(terms, kinds, capture)
+                    else:
+                        terms[key] = capture
+                elif family in ("flow", "scope"):
+                    self.statements.append(capture)
+                elif family == "unpack":
+                    _join(self._patterns, self._unpack_kinds, capture)
                 else:
-                    self._add(capture, family, refine)
+                    capture.parts = parts.copy()
+                    if refine(capture, self):
+                        self._merge(capture)
+
+    def term(self, node: Node) -> Capture | None:
+        """A node's role as an expression or a type."""
+        return self.terms.get(node.id) or _by_kind(self.term_kinds, node)
+
+    def role(self, node: Node) -> str:
+        """That of `term`, or nothing."""
+        capture = self.terms.get(node.id)
+        return capture.role if capture else self.term_kinds.get(node.kind_id, ("", 0))[0]
+
+    def pattern(self, node: Node) -> Capture | None:
+        """A node's role in destructuring."""
+        return self._patterns.get(node.id) or _by_kind(self._unpack_kinds, node)
 
     def text(self, node: Node | None) -> str:
         return "" if node is None else self.between(node.start_byte, node.end_byte)
@@ -163,23 +175,16 @@ class Captures:
             " the symbols and edges below that depth are missing"
         )
 
-    def noted(self, role: str) -> list[Capture]:
-        return self.notes.get(role, [])
+    def noted(self, role: str) -> list[Node]:
+        return self._notes.get(role, [])
 
-    def _add(self, capture: Capture, family: str, refine: Refine) -> None:
-        if family == "note":
-            self.notes.setdefault(capture.role, []).append(capture)
-        elif family == "flow":
-            self.statements.append(capture)
-        elif family == "unpack":
-            if self.patterns.setdefault(capture.id, capture) is not capture:
-                _join(self.patterns, capture)
-        elif family == "scope":
-            self._merge(capture)
+    def _note(self, role: str, node: Node, parts: dict[str, list[Node]]) -> None:
+        if role == "note.wrapper":
+            self.wrappers[parts["inner"][0].id] = node
+        elif role in self._notes:
+            self._notes[role].append(node)
         else:
-            capture.parts = capture.parts.copy()
-            if refine(capture, self):
-                self._merge(capture)
+            self._notes[role] = [node]
 
     def _merge(self, capture: Capture) -> None:
         name = capture.role in _SEVERAL and (capture.part("name") or capture.part("pattern"))
@@ -193,13 +198,22 @@ class Captures:
             self.statements.append(capture)
 
 
-def _join(table: dict[int, Capture], capture: Capture) -> None:
-    """Add a node's second capture. The earlier pattern wins."""
-    first, second = table[capture.id], capture
+def _by_kind(kinds: dict[int, tuple[str, int]], node: Node) -> Capture | None:
+    known = kinds.get(node.kind_id)
+    return None if known is None else Capture.of(known[0], node, {})
+
+
+def _join(table: dict[int, Capture], kinds: dict[int, tuple[str, int]], capture: Capture) -> None:
+    """Add a capture of a node that may have a role already. The earlier pattern wins."""
+    role, pattern = kinds.get(capture.node.kind_id, (capture.role, capture.pattern))
+    if pattern < capture.pattern and role != capture.role:
+        return
+    first, second = table.get(capture.id, capture), capture
     if second.pattern < first.pattern:
         first, second = second, first
-    if first.role == second.role and first.pattern == second.pattern:
-        first.absorb(second)
-    elif first.role == second.role:
-        first.parts = second.parts | first.parts
+    if first is not second and first.role == second.role:
+        if first.pattern == second.pattern:
+            first.absorb(second)
+        else:
+            first.parts = second.parts | first.parts
     table[capture.id] = first

@@ -88,11 +88,12 @@ class Scope(Struct, eq=False):
     def bind(self, local: Local) -> None:
         self.names.setdefault(local.name, []).append(local)
 
-    def find(self, name: str, position: int, *, variables: bool = True) -> Local | None:
+    def find(self, name: str, position: int, variables: bool = True) -> Local | None:
         """The latest binding before a position. A closure also sees those that follow it."""
         scope: Scope | None = self
         while scope is not None:
-            if bound := scope.names.get(name):
+            if name in scope.names:
+                bound = scope.names[name]
                 for local in reversed(bound):
                     if local.start <= position and (variables or local.entry):
                         return local
@@ -105,12 +106,12 @@ class Scope(Struct, eq=False):
 def unpack(captures: Captures, pattern: Node, origin: Origin) -> list[tuple[Node, Origin]]:
     """The names that a pattern binds, each with its share of the value."""
     pending = [(pattern, origin)]
-    if pattern.id not in captures.patterns:
+    if captures.pattern(pattern) is None:
         return pending
     found = []
     while pending:
         node, origin = pending.pop()
-        capture = captures.patterns.get(node.id)
+        capture = captures.pattern(node)
         if capture is None:
             if not node.named_child_count:
                 found.append((node, origin))

@@ -1,9 +1,7 @@
 """From a syntax tree to a file's facts."""
 
 import re
-from bisect import bisect
-from collections.abc import Iterator
-from operator import attrgetter, itemgetter
+from bisect import bisect_left
 
 from msgspec import msgpack
 from tree_sitter import Node
@@ -13,8 +11,10 @@ from rootward_parser.languages.engine.reading.captures import Capture, Captures
 from rootward_parser.languages.engine.reading.entries import Entry, Origin
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
 from rootward_parser.languages.engine.reading.outline import Outline
+from rootward_parser.languages.engine.reading.rules import CALLS
 from rootward_parser.languages.engine.reading.scopes import Nesting
-from rootward_parser.languages.engine.reading.terms import EXCERPT_LIMIT, Terms
+from rootward_parser.languages.engine.reading.sites import Sites
+from rootward_parser.languages.engine.reading.terms import Terms
 from rootward_parser.languages.engine.records import (
     FILE,
     UNKNOWN,
@@ -22,7 +22,6 @@ from rootward_parser.languages.engine.records import (
     Declaration,
     LocalTerms,
     Parameter,
-    Site,
     SymbolTable,
     Use,
 )
@@ -34,28 +33,7 @@ _DOCUMENTED = re.compile(
 )
 _DOCUMENTED_LIST = re.compile(r"(.+)\[\]|(?:array|list|iterable)\.?<(?:\w+, ?)?(.+)>", re.I)
 _PRIMITIVE = re.compile(r"null|nil|undefined|void|false|mixed|any|\*|object", re.I)
-_CALL_IN_TEXT = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w.>$:#])([A-Za-z_]\w*(?:::\w+)*!?)\s*\(')
 _MAX_VALUES = 8
-_CALLS = frozenset({"expr.call", "expr.new"})
-_NAMES = frozenset(
-    f"{family}.{role}"
-    for family in ("expr", "type")
-    for role in ("name", "member", "path", "module")
-)
-_NO_USES = frozenset({"unknown", "local", "self", "super"})
-
-
-def _within(ranges: list[tuple[int, int]], position: int) -> bool:
-    following = bisect(ranges, position, key=itemgetter(0))
-    return following > 0 and position < ranges[following - 1][1]
-
-
-def _name_of(capture: Capture) -> Node | None:
-    """`part`, without asking a leaf for a field: most names are leaves."""
-    nodes = capture.parts.get("name")
-    if nodes is not None:
-        return nodes[0] if nodes else None
-    return capture.node.child_by_field_name("name") if capture.node.child_count else None
 
 
 class Extraction:
@@ -66,8 +44,7 @@ class Extraction:
         self._outline = Outline(language, self._captures, overloads)
         self._terms = Terms(language, self._captures, self._nesting)
         self._declarations: list[Declaration] = []
-        self._calls = [capture for capture in self._nesting.terms if capture.role in _CALLS]
-        self._sources: dict[Entry, int] = {}
+        self._calls = [capture for capture in captures.terms.values() if capture.role in CALLS]
         self._written: dict[int, Use] = {}
         self._passed: dict[int, tuple[Node, int]] = {}
         """For a lambda that is an argument: the call, and its position there."""
@@ -84,7 +61,8 @@ class Extraction:
         declarations, terms = self._declarations, self._terms.table
         public = msgpack.encode(SymbolTable(declarations, terms))
         public_declarations, public_terms = len(declarations), len(terms)
-        sites, local_terms = self._sites(), self._local_terms()
+        uses = Sites(self._language, self._captures, self._nesting, self._terms, self._written)
+        sites, local_terms = uses.all(self._calls), self._local_terms()
         self._declare_pending()
         private = SymbolTable(declarations[public_declarations:], terms[public_terms:])
         body = Body(public, private, sites, msgpack.encode(local_terms))
@@ -98,7 +76,7 @@ class Extraction:
                 continue
             updates = "update" in assignment.marks
             self._written[target.id] = "update" if updates else "write"
-            value, assigned = assignment.captured("value"), self._captures.terms.get(target.id)
+            value, assigned = assignment.captured("value"), self._captures.term(target)
             if value is None or assigned is None:
                 continue
             holders: list[Entry] = []
@@ -119,20 +97,20 @@ class Extraction:
 
     def _is_own(self, member: Capture) -> bool:
         holder = member.part("object")
-        inner = self._captures.terms.get(holder.id) if holder else None
-        return holder is None or (inner is not None and inner.role == "expr.self")
+        return holder is None or self._captures.role(holder) == "expr.self"
 
     def _find_callbacks(self) -> None:
-        terms, entries = self._captures.terms, self._nesting.by_node
+        entries = self._nesting.by_node
+        starts = sorted(e.capture.start for e in entries.values() if e.kind == "function")
         for call in self._calls:
+            if bisect_left(starts, call.start) == bisect_left(starts, call.end):
+                continue
             for position, argument in enumerate(self._terms.arguments(call)):
-                key = argument.id
-                wrapper = terms.get(key)
-                if wrapper is not None and wrapper.role in ("expr.same", "expr.named"):
-                    inner = wrapper.inner("value")
-                    key = inner.id if inner else 0
-                if key in entries:
-                    self._passed[key] = call.node, position
+                wrapper = self._captures.term(argument)
+                wraps = wrapper and wrapper.role in ("expr.same", "expr.named")
+                inner = wrapper.inner("value") if wrapper and wraps else argument
+                if inner is not None and inner.id in entries:
+                    self._passed[inner.id] = call.node, position
 
     def _declare_pending(self) -> None:
         while len(self._declarations) < len(self._terms.entries):
@@ -178,7 +156,7 @@ class Extraction:
 
     def _value(self, entry: Entry) -> int:
         terms = self._terms
-        return terms.either([terms.of_origin(origin) for origin in entry.values[:_MAX_VALUES]])
+        return terms.either(list(map(terms.of_origin, entry.values[:_MAX_VALUES])))
 
     def _imported(self, entry: Entry) -> int:
         assert entry.imported and entry.parent
@@ -208,7 +186,7 @@ class Extraction:
 
     def _parameter(self, function: Entry, capture: Capture) -> Parameter:
         named = capture.part("name") or capture.part("pattern")
-        is_name = named is not None and named.id not in self._captures.patterns
+        is_name = named is not None and self._captures.pattern(named) is None
         name = self._captures.text(named) if is_name else ""
         default, rest = capture.part("value"), "rest" in capture.marks
         declared = self._terms.of(capture.part("type"))
@@ -239,90 +217,11 @@ class Extraction:
             return UNKNOWN
         return self._terms.path(self._language.split(text), entry)
 
-    def _sites(self) -> list[Site]:
-        ignored = self._nesting.binders | {c.id for c in self._captures.noted("note.ignore")}
-        ignored -= self._written.keys() | {c.id for c in self._captures.noted("note.use")}
-        names = [capture for capture in self._nesting.terms if capture.role in _NAMES]
-        for call in self._calls:
-            self._ignore_callee(call, ignored)
-        for capture in names:
-            named = _name_of(capture)
-            if named is not None and (key := named.id) != capture.id:
-                ignored.add(key)
-        used = self._calls + [capture for capture in names if capture.id not in ignored]
-        if opaque := sorted((c.start, c.end) for c in self._captures.noted("note.opaque")):
-            last = max(end for _, end in opaque)
-            used = [c for c in used if c.start >= last or not _within(opaque, c.start)]
-        # Inner expressions come first, so a long chain is reduced one link at a time.
-        used.sort(key=attrgetter("start"), reverse=True)
-        used.sort(key=attrgetter("end"))
-        sites = [site for capture in used if (site := self._site(capture))]
-        for capture in self._nesting.terms:
-            if capture.role == "expr.unparsed":
-                sites += self._unparsed(capture.node)
-        for entry in self._nesting.imports:
-            term = self._terms.add("declared", self._terms.position(entry))
-            line = (entry.capture.captured("name") or entry.capture.node).start_point.row + 1
-            sites.append(Site("import", term, FILE, line))
-        return sites
-
-    def _unparsed(self, node: Node) -> Iterator[Site]:
-        """What looks like a call of a function in the body of a macro."""
-        scope, text = self._nesting.scope_of[node.id], self._captures.text(node)
-        line, position = node.start_point.row + 1, 0
-        for match in _CALL_IN_TEXT.finditer(text):
-            if match[1] and scope.find(match[1], node.start_byte) is None:
-                line, position = line + text.count("\n", position, match.start()), match.start()
-                callee = self._terms.path(self._language.split(match[1]), scope.entry)
-                call = self._terms.add("call", callee, "plain")
-                yield Site("call", call, self._source(scope.entry), line)
-
-    def _ignore_callee(self, call: Capture, ignored: set[int]) -> None:
-        """The nodes that name a call's target are not separate uses."""
-        node = call.captured("callee") or call.part("type" if call.role == "expr.new" else "name")
-        while node is not None:
-            ignored.add(key := node.id)
-            inner = self._captures.terms.get(key)
-            node = inner.part("type") if inner and inner.role.endswith(".generic") else None
-
-    def _site(self, capture: Capture) -> Site | None:
-        index = self._terms.of_id(capture.id)
-        table = self._terms.table
-        term = table[index]
-        operation = term.operation
-        if operation in _NO_USES or (operation == "member" and not term.of):
-            return None
-        source = self._source(self._nesting.scope_of[capture.id].entry)
-        if operation not in ("call", "new"):
-            use = self._written.get(capture.id, "write" if "write" in capture.marks else "read")
-            return Site(use, index, source, self._line(capture))
-        excerpts = [
-            ""
-            if table[item].operation == "literal"
-            else self._captures.excerpt(node.start_byte, node.end_byte, EXCERPT_LIMIT)
-            for item, node in zip(term.items, self._terms.arguments(capture), strict=False)
-        ]
-        use = self._written.get(capture.id, "call")
-        return Site(use, index, source, self._line(capture), tuple(excerpts))
-
-    def _line(self, capture: Capture) -> int:
-        """In a chain over several lines, each link is on the line of its own name."""
-        if callee := capture.parts.get("callee"):
-            capture = self._captures.terms.get(callee[0].id, capture)
-        return (_name_of(capture) or capture.node).start_point[0] + 1
-
-    def _source(self, entry: Entry) -> int:
-        source = self._sources.get(entry)
-        if source is None:
-            symbols = (self._terms.position(each) for each in entry.outward() if each.symbol)
-            source = self._sources[entry] = next(symbols, FILE)
-        return source
-
     def _local_terms(self) -> LocalTerms:
         found: LocalTerms = {}
         for scope in self._nesting.scopes:
             if scope.names:
-                symbol = self._terms.entries[self._source(scope.entry)].symbol
+                symbol = self._terms.entries[self._terms.symbol_around(scope.entry)].symbol
                 known = found.setdefault(symbol, {})
                 for name, bound in scope.names.items():
                     known.setdefault(name, self._terms.of_local(bound[0]))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rootward_parser.languages.engine.reading.captures import Capture, Captures
 from rootward_parser.languages.engine.reading.entries import Entry, Import
@@ -12,6 +13,7 @@ _TYPE_ARGUMENTS = re.compile(r"<[^<>]*>")
 _TYPE_NOISE = re.compile(r"@\w+|\b(?:const|final|struct|volatile|typename)\b|\w+(?:::|\.(?!\.))|\s")
 
 
+@lru_cache(maxsize=4096)
 def bare_type(text: str) -> str:
     """`java.util.List<T>` as `List`."""
     for _ in range(min(text.count("<"), 12)):

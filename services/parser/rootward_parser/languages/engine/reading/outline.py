@@ -1,11 +1,10 @@
 """Turns a file's entries into the graph's symbols: ids, extents, signatures and doc comments."""
 
 import re
-from collections import Counter
 
 from tree_sitter import Node
 
-from rootward.v1.common_pb2 import SymbolKind
+from rootward.v1 import common_pb2 as pb
 from rootward_parser.facts import Definition
 from rootward_parser.languages.engine.reading.captures import Capture, Captures
 from rootward_parser.languages.engine.reading.entries import Entry
@@ -14,10 +13,24 @@ from rootward_parser.languages.engine.records import CLASSES
 
 _SIGNATURE_LIMIT = 300
 _VALUE_LIMIT = 120
+_SPACES = frozenset(b" \t\r\n")
+_OWNERS = CLASSES | {"extension"}
 _DOCSTRING_LIMIT = 4000
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*[*!]*|//[/!]?|#+|\*(?!/)) ?|\s*\*+/\s*$", re.MULTILINE)
 _XML_SECTIONS = re.compile(r"</?(?:summary|remarks)>")
 _LICENCE = re.compile(r"copyright|licen[cs]e|frozen_string_literal|go:build|\A!", re.IGNORECASE)
+
+
+def _is_in_variable(entry: Entry | None) -> bool:
+    while entry is not None and entry.kind != "variable":
+        entry = entry.parent
+    return entry is not None
+
+
+def _is_in_test(entry: Entry | None) -> bool:
+    while entry is not None and "test" not in entry.marks:
+        entry = entry.parent
+    return entry is not None
 
 
 class Outline:
@@ -27,16 +40,15 @@ class Outline:
         self._overloads = overloads
         # A language may have blanked what its grammar can't parse, such as `API` before a function.
         self._parsed = b" " * captures.root.start_byte + (captures.root.text or b"")
-        self._comments = {self._end(c.node): c.node for c in captures.noted("note.comment")}
-        attributes = [capture.node for capture in captures.noted("note.attribute")]
+        self._comments = {
+            self._skip_back(node.end_byte): node for node in captures.noted("note.comment")
+        }
+        attributes = captures.noted("note.attribute")
         self._attributes_by_end = {node.end_byte: node for node in attributes}
         self._attributes_by_start = {node.start_byte: node for node in attributes}
-        self._wrappers = {
-            inner.id: capture.node
-            for capture in captures.noted("note.wrapper")
-            if (inner := capture.captured("inner"))
-        }
-        self._id_counts: Counter[str] = Counter()
+        self._wrappers = captures.wrappers
+        self._test_marks = re.compile(language.test_marks) if language.test_marks else None
+        self._id_counts: dict[str, int] = {}
         self._attached: set[int] = set()
 
     def definitions(self, entries: list[Entry]) -> list[Definition]:
@@ -45,7 +57,7 @@ class Outline:
             self._mark_test(module, self._with_attributes(module.capture.node))
         visible = [entry for entry in entries if self._is_symbol(entry)]
         # Where a field and a method share a name, the method gets the id without a number.
-        ordered = sorted(visible, key=lambda e: any(o.kind == "variable" for o in e.outward()))
+        ordered = sorted(visible, key=_is_in_variable)
         defined = {entry: self._define(entry) for entry in ordered}
         definitions = [defined[entry] for entry in visible]
         groups = {o for e in visible if "test" in e.marks for o in e.outward() if o is not e}
@@ -86,40 +98,43 @@ class Outline:
         while extent.id in self._wrappers:
             extent = self._wrappers[extent.id]
         first = self._with_attributes(extent)
-        entry.docstring = self._docstring(first) or self._docstring(extent)
+        entry.docstring = self._docstring(first)
+        if not entry.docstring and first is not extent:
+            entry.docstring = self._docstring(extent)
         prefix, parent = self._enclosing(entry)
         name = entry.name
         if self._overloads and entry.kind == "function" and not {"test", "unbound"} <= entry.marks:
             name += f"({','.join(map(self._parameter_type, entry.parameters))})"
         entry.symbol = ".".join(filter(None, (prefix, *entry.qualifiers, name)))
-        self._id_counts[entry.symbol] += 1
-        if (count := self._id_counts[entry.symbol]) > 1:
+        count = self._id_counts[entry.symbol] = self._id_counts.get(entry.symbol, 0) + 1
+        if count > 1:
             entry.symbol += f"#{count}"
         self._mark_test(entry, first)
         last = capture.captured("last") or extent
+        (start_row, start_column), (end_row, end_column) = first.start_point, last.end_point
         return Definition(
             entry.symbol,
             entry.name,
             self._kind(entry),
             parent,
-            first.start_point.row + 1,
-            last.end_point.row + 1 - (last.end_point.column == 0),
-            first.start_point.column,
-            last.end_point.column or self._line_length(last.end_byte - 1),
+            start_row + 1,
+            end_row + 1 - (end_column == 0),
+            start_column,
+            end_column or self._line_length(last.end_byte - 1),
             self._signature(entry, extent),
             entry.docstring,
-            any("test" in outer.marks for outer in entry.outward()),
+            _is_in_test(entry),
         )
 
     def _mark_test(self, entry: Entry, first: Node) -> None:
-        end = (entry.capture.part("name") or entry.capture.node).end_byte
-        marked = self._language.test_marks
-        if marked and re.search(marked, self._captures.excerpt(first.start_byte, end, 2000)):
-            entry.marks.add("test")
+        if self._test_marks is not None:
+            end = (entry.capture.part("name") or entry.capture.node).end_byte
+            if self._test_marks.search(self._captures.excerpt(first.start_byte, end, 2000)):
+                entry.marks.add("test")
 
     def _with_attributes(self, node: Node) -> Node:
         """The first of the attributes before a node, or the node."""
-        while before := self._attribute_before(node):
+        while self._attributes_by_end and (before := self._attribute_before(node)):
             node = before
         return node
 
@@ -136,25 +151,24 @@ class Outline:
     def _enclosing(self, entry: Entry) -> tuple[str, str]:
         """What precedes an entry's name in its id, and its parent's id."""
         names: list[str] = []
-        parent = ""
-        for outer in entry.parent.outward() if entry.parent else ():
-            if outer.symbol:
-                parent = outer.symbol
-                break
+        outer = entry.parent
+        while outer is not None and not outer.symbol:
             if outer.kind in ("extension", "module") and outer.name:
                 names[:0] = [*outer.qualifiers, outer.name]
-        prefix = ".".join(filter(None, (parent, *names)))
+            outer = outer.parent
+        parent = outer.symbol if outer else ""
+        prefix = ".".join(filter(None, (parent, *names))) if names else parent
         return prefix, prefix if entry.parent and entry.parent.kind == "extension" else parent
 
     def _kind(self, entry: Entry) -> int:
         if entry.kind == "function":
-            inside = entry.parent and entry.parent.kind in CLASSES | {"extension"}
-            return SymbolKind.SYMBOL_KIND_METHOD if inside else SymbolKind.SYMBOL_KIND_FUNCTION
+            inside = entry.parent and entry.parent.kind in _OWNERS
+            return pb.SYMBOL_KIND_METHOD if inside else pb.SYMBOL_KIND_FUNCTION
         if entry.kind == "variable" or "variant" in entry.marks:
-            return SymbolKind.SYMBOL_KIND_VARIABLE
+            return pb.SYMBOL_KIND_VARIABLE
         if entry.kind == "interface" or "structural" in entry.marks:
-            return SymbolKind.SYMBOL_KIND_INTERFACE
-        return SymbolKind.SYMBOL_KIND_CLASS
+            return pb.SYMBOL_KIND_INTERFACE
+        return pb.SYMBOL_KIND_CLASS
 
     def _parameter_type(self, parameter: Capture) -> str:
         return bare_type(self._language.parameter_type(parameter, self._captures))
@@ -189,6 +203,8 @@ class Outline:
             start = comment.start_byte
             if source.startswith(b"/*", start):
                 break
+        if not comments:
+            return ""
         self._attached.update(comment.id for comment in comments)
         return self._prose(comments)
 
@@ -197,10 +213,7 @@ class Outline:
         text = _COMMENT_MARKS.sub("", text[: _DOCSTRING_LIMIT * 2].replace("\r", ""))
         return _XML_SECTIONS.sub("", text).strip()[:_DOCSTRING_LIMIT]
 
-    def _end(self, node: Node) -> int:
-        return self._skip_back(node.end_byte)
-
     def _skip_back(self, position: int) -> int:
-        while position and self._parsed[position - 1] in b" \t\r\n":
+        while position and self._parsed[position - 1] in _SPACES:
             position -= 1
         return position

@@ -1,7 +1,7 @@
 """Nests a file's captures into entries and scopes, and binds its local names."""
 
+from bisect import bisect
 from collections import Counter
-from operator import attrgetter
 from typing import cast
 
 from tree_sitter import Node
@@ -16,7 +16,9 @@ _ORDER = {"flow.return": 0, "define.variable": 1, "define.field": 1, "scope.bloc
 
 
 def _position(capture: Capture) -> tuple[int, int, int, int]:
-    order = _ORDER.get(capture.role, 2 if capture.role.startswith("define.") else 4)
+    order = _ORDER.get(capture.role)
+    if order is None:
+        order = 2 if capture.role.startswith("define.") else 4
     return capture.start, -capture.end, order, capture.pattern
 
 
@@ -30,7 +32,8 @@ class Nesting:
         self.by_node: dict[int, Entry] = {}
         """The entries that are expressions too: functions, classes and objects."""
         self.scopes = [Scope(None, self.file, captures.root.end_byte + 1)]
-        self.scope_of: dict[int, Scope] = {}
+        self._starts = [0]
+        """Of the scopes."""
         self.binders: set[int] = set()
         """The nodes that declare a name, and so are not uses of it."""
         self.assignments: list[tuple[Capture, Scope]] = []
@@ -48,35 +51,24 @@ class Nesting:
             if capture.role in ("define.function", "define.class", "define.interface")
             if (name := capture.captured("name"))
         }
-        self.terms = sorted(captures.terms.values(), key=attrgetter("end"), reverse=True)
-        self.terms.sort(key=attrgetter("start"))
-        self._visit_all()
-
-    def _visit_all(self) -> None:
-        """Statements and terms, in order of the source and the outer before the inner."""
-        statements = sorted(self._captures.statements, key=_position)[::-1]
-        scope, scope_of = self.scopes[0], self.scope_of
-        following = statements[-1].start if statements else scope.end
-        for term in self.terms:
-            start = term.start
-            while following < start or (
-                following == start and statements and statements[-1].end >= term.end
-            ):
-                scope = self._enter(statements.pop(), scope)
-                following = statements[-1].start if statements else self.scopes[0].end
-            while start >= scope.end and scope.parent is not None:
+        scope = self.scopes[0]
+        for capture in sorted(captures.statements, key=_position):
+            while capture.start >= scope.end and scope.parent is not None:
                 scope = scope.parent
-            scope_of[term.id] = scope
-        while statements:
-            scope = self._enter(statements.pop(), scope)
+            scope = self._enter(capture, scope)
+
+    def scope_at(self, start: int, end: int) -> Scope:
+        """The innermost scope that holds a stretch of the source."""
+        scope = self.scopes[bisect(self._starts, start) - 1]
+        while end > scope.end and scope.parent is not None:
+            scope = scope.parent
+        return scope
 
     def _enter(self, capture: Capture, scope: Scope) -> Scope:
         """Record one statement, and return the scope for the nodes after its start."""
-        while capture.start >= scope.end and scope.parent is not None:
-            scope = scope.parent
         match capture.role:
             case "scope.block":
-                return self._open(scope, scope.entry, capture.end, block=True)
+                return self._open(scope, scope.entry, capture.start, capture.end, is_block=True)
             case "define.variable" | "define.field":
                 return self._variable(capture, scope)
             case "define.generic":
@@ -98,9 +90,11 @@ class Nesting:
                 return self._define(capture, scope)
         return scope
 
-    def _open(self, outer: Scope, entry: Entry, end: int, *, block: bool = False) -> Scope:
-        self.scopes.append(Scope(outer, entry, end, block or entry.kind not in CONTAINERS))
-        return self.scopes[-1]
+    def _open(self, outer: Scope, entry: Entry, start: int, end: int, is_block: bool) -> Scope:
+        scope = Scope(outer, entry, end, is_block or entry.kind not in CONTAINERS)
+        self.scopes.append(scope)
+        self._starts.append(start)
+        return scope
 
     def _add(self, kind: Kind, name: str, parent: Entry, capture: Capture) -> Entry:
         entry = Entry(kind, name, self._language.key(name), parent, capture, set(capture.marks))
@@ -149,7 +143,7 @@ class Nesting:
         if "flat" in entry.marks:
             return scope
         end = self.scopes[0].end if "open" in capture.marks else capture.end
-        inner = self._open(scope, entry, end)
+        inner = self._open(scope, entry, capture.start, end, is_block=False)
         if kind == "function":
             self._parameters(entry, inner)
         return inner
@@ -192,7 +186,7 @@ class Nesting:
 
     def _origin(self, capture: Capture) -> Origin:
         for step in ("each", "element"):
-            if source := capture.captured(step):
+            if step in capture.parts and (source := capture.captured(step)):
                 return Origin(capture.part("type"), source, ((step, ""),))
         return Origin(capture.part("type"), capture.part("value"))
 
@@ -229,7 +223,7 @@ class Nesting:
             entry.values.append(part)
             alone = len(bound) == self._declared_by[capture.id] == 1
             if alone and holder is scope.entry and "flat" not in capture.marks:
-                return self._open(scope, entry, capture.end)
+                return self._open(scope, entry, capture.start, capture.end, is_block=False)
         return scope
 
     def _generic(self, capture: Capture, scope: Scope) -> None:

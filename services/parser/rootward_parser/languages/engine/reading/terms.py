@@ -5,15 +5,18 @@ from typing import cast
 from tree_sitter import Node
 
 from rootward_parser.languages.engine.reading.captures import Capture, Captures, children
-from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin
+from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin, Scope
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
+from rootward_parser.languages.engine.reading.rules import NAMES
 from rootward_parser.languages.engine.reading.scopes import Nesting
 from rootward_parser.languages.engine.records import CLASSES, FILE, UNKNOWN, Operation, Term
 
 EXCERPT_LIMIT = 40
 _MAX_DEPTH = 80
 _MAX_ALTERNATIVES = 6
-_LITERALS = frozenset({"string", "integer", "float", "boolean", "char", "null"})
+_LITERALS = {
+    f"expr.{kind}": kind for kind in ("string", "integer", "float", "boolean", "char", "null")
+}
 _CALL_MARKS = frozenset({"chained", "operator", "plain"})
 
 
@@ -32,6 +35,7 @@ class Terms:
         self._of_local: dict[Local, int] = {}
         self._arguments: dict[int, list[Node]] = {}
         self._starts: dict[Entry, int] = {}
+        self._symbols: dict[Entry, int] = {}
         self._depth = 0
 
     def add(
@@ -69,24 +73,51 @@ class Terms:
             term = self.add("member", term, name)
         return term
 
+    def symbol_around(self, entry: Entry) -> int:
+        """The position of the innermost entry that is a symbol."""
+        found = self._symbols.get(entry)
+        if found is None:
+            level = entry
+            while not level.symbol and level.parent is not None:
+                level = level.parent
+            found = self._symbols[entry] = self.position(level)
+        return found
+
     def of(self, node: Node | None) -> int:
-        return UNKNOWN if node is None else self.of_id(node.id)
-
-    def of_each(self, nodes: list[Node]) -> tuple[int, ...]:
-        return tuple([self.of_id(node.id) for node in nodes])
-
-    def of_id(self, node: int) -> int:
-        index = self._of_node.get(node)
+        if node is None:
+            return UNKNOWN
+        key = node.id
+        index = self._of_node.get(key)
         if index is not None:
             return index
-        if node in self._nesting.by_node:
-            return self.add("declared", self.position(self._nesting.by_node[node]))
-        capture = self._captures.terms.get(node)
-        if capture is None or self._depth > _MAX_DEPTH:
+        if key in self._nesting.by_node:
+            return self.add("declared", self.position(self._nesting.by_node[key]))
+        capture = self._captures.terms.get(key)
+        if capture is None:
+            known = self._captures.term_kinds.get(node.kind_id)
+            if known is None:
+                return UNKNOWN
+            role, (start, end) = known[0], node.byte_range
+            if role in NAMES:
+                return self.of_name(key, self._nesting.scope_at(start, end), start, end, role)
+            if role in _LITERALS:
+                return self._literal(_LITERALS[role], start, end)
+            capture = Capture(role, node, {}, key, start, end)
+        if self._depth > _MAX_DEPTH:
             return UNKNOWN
         self._depth += 1
-        index = self._of_node[node] = self._reduce(capture)
+        index = self._of_node[key] = self._reduce(capture)
         self._depth -= 1
+        return index
+
+    def of_each(self, nodes: list[Node]) -> tuple[int, ...]:
+        return tuple(map(self.of, nodes))
+
+    def of_name(self, node: int, scope: Scope, start: int, end: int, role: str) -> int:
+        name, is_value = self._captures.between(start, end), role == "expr.name"
+        if not is_value and name in self._language.inferred_types:
+            return UNKNOWN
+        index = self._of_node[node] = self._named(name, scope, start, is_value)
         return index
 
     def of_origin(self, origin: Origin) -> int:
@@ -115,11 +146,11 @@ class Terms:
             # A variable may be assigned from itself.
             self._of_local[local] = UNKNOWN
             origins = local.origins[:_MAX_ALTERNATIVES] + local.narrowings[:_MAX_ALTERNATIVES]
-            held = [self.of_origin(origin) for origin in origins]
-            if local.wider is not None and self._depth < _MAX_DEPTH:
-                self._depth += 1
+            self._depth += 1
+            held = list(map(self.of_origin, origins)) if self._depth <= _MAX_DEPTH else []
+            if local.wider is not None and self._depth <= _MAX_DEPTH:
                 held.append(self.of_local(local.wider))
-                self._depth -= 1
+            self._depth -= 1
             index = self._of_local[local] = self.add("local", self.either(held), local.name)
         return index
 
@@ -129,9 +160,9 @@ class Terms:
             listed = call.part("arguments")
             given = children(listed) if listed else []
             if "argument" in call.parts:
-                given += call.parts["argument"]
+                given = given + call.parts["argument"]
             if "reflective" in call.marks:
-                del given[:1]  # `f.call(receiver, a)` passes only `a`.
+                given = given[1:]  # `f.call(receiver, a)` passes only `a`.
             self._arguments[call.id] = given
         return given
 
@@ -174,17 +205,12 @@ class Terms:
     def _reduce(self, capture: Capture) -> int:
         role = capture.role.partition(".")[2]
         match role:
-            case "name":
-                return self._name(capture, capture.start, capture.end, capture.role == "expr.name")
-            case "member":
-                return self._member(capture)
             case "call" | "new":
                 return self._call(capture)
-            case _ if role in _LITERALS:
-                if "computed" in capture.marks:
-                    return self.add("builtin", 0, role)
-                text = self._captures.excerpt(capture.start, capture.end, EXCERPT_LIMIT)
-                return self.add("literal", self.add("builtin", 0, role), text)
+            case "member":
+                return self._member(capture)
+            case "name":
+                return self._name(capture, capture.node, capture.role == "expr.name")
             case "path":
                 return self._generic(self._qualified(capture), capture)
             case "self" | "super":
@@ -214,10 +240,18 @@ class Terms:
                 return self.add("builtin", text=name) if name.isidentifier() else UNKNOWN
             case "either" | "tuple" | "list" | "map":
                 return self._compound(role, capture)
-        return UNKNOWN
+        if capture.role not in _LITERALS:
+            return UNKNOWN
+        if "computed" in capture.marks:
+            return self.add("builtin", text=role)
+        return self._literal(role, capture.start, capture.end)
+
+    def _literal(self, kind: str, start: int, end: int) -> int:
+        text = self._captures.excerpt(start, end, EXCERPT_LIMIT)
+        return self.add("literal", self.add("builtin", 0, kind), text)
 
     def _qualified(self, capture: Capture) -> int:
-        scope = self._nesting.scope_of[capture.id]
+        scope = self._nesting.scope_at(capture.start, capture.end)
         names = self._language.split(self._captures.text(capture.node))
         local = scope.find(names[0], capture.start, variables=False) if names else None
         if local is None:
@@ -231,16 +265,18 @@ class Terms:
         return term
 
     def _entry(self, capture: Capture) -> Entry:
-        return self._nesting.scope_of[capture.id].entry
+        return self._nesting.scope_at(capture.start, capture.end).entry
 
     def _this(self, operation: Operation, capture: Capture) -> int:
         return self.add(operation, self.position(self._entry(capture)))
 
-    def _name(self, capture: Capture, start: int, end: int, variables: bool) -> int:
-        scope, name = self._nesting.scope_of[capture.id], self._captures.between(start, end)
-        if "macro" in capture.marks:
-            name += "!"
-        local = scope.find(name, start, variables=variables)
+    def _name(self, capture: Capture, node: Node, variables: bool) -> int:
+        name = self._captures.text(node) + "!" * ("macro" in capture.marks)
+        scope = self._nesting.scope_at(capture.start, capture.end)
+        return self._named(name, scope, node.start_byte, variables)
+
+    def _named(self, name: str, scope: Scope, start: int, variables: bool) -> int:
+        local = scope.find(name, start, variables)
         if local is not None:
             return self.of_local(local)
         entry = scope.entry
@@ -254,9 +290,8 @@ class Terms:
         if holder is None:
             owner = self._this("super" if "super" in capture.marks else "self", capture)
         else:
-            key = holder.id
-            owner, spelled = self.of_id(key), self._captures.terms.get(key)
-            if spelled and spelled.role.startswith("type.") and spelled.role != "type.self":
+            owner, spelled = self.of(holder), self._captures.role(holder)
+            if spelled.startswith("type.") and spelled != "type.self":
                 owner = self.wrap("static", owner)
         if "super" in capture.marks and "name" not in capture.parts:
             outward = self._entry(capture).outward()
@@ -280,8 +315,7 @@ class Terms:
         elif (holder := capture.part("object")) or "super" in capture.marks:
             callee = self._member(capture, holder)
         elif named := capture.part("name"):
-            variables = not self._language.separate_methods
-            callee = self._name(capture, named.start_byte, named.end_byte, variables)
+            callee = self._name(capture, named, not self._language.separate_methods)
         else:
             return UNKNOWN
         if "types" in capture.parts:
