@@ -60,3 +60,24 @@ async def test_a_suite_that_cannot_be_recorded_says_so(project):
     recorded = await project({"rules.py": rules.CODE}).record(test="true")
     assert recorded.counts.tests == 0
     assert recorded.notes[0].startswith("Nothing was recorded of `true`")
+
+
+async def test_a_recording_rules_no_test_out_once_data_has_changed(project):
+    shop = project(
+        {
+            "prices.py": "def cut():\n    return 1\n\n\ndef total():\n"
+            '    return cut() if "sale" in open("mode.txt").read() else 0\n',
+            "mode.txt": "plain\n",
+            "README.md": "Prices.\n",
+            "tests/test_prices.py": "import prices\n\n\ndef test_cut():\n    assert prices.cut()\n"
+            "\n\ndef test_total():\n    assert prices.total() == 0\n",
+        }
+    )
+    await shop.record()
+    shop.edit("README.md", "Prices", "Totals")
+    assert set((await impact(shop, "cut"))[0]) == {"test_cut"}
+
+    shop.edit("mode.txt", "plain", "sale")
+    tests, found = await impact(shop, "cut")
+    assert set(tests) == {"test_cut", "test_total"}
+    assert any("Data or templates have changed since 2 tests" in note for note in found.notes)

@@ -52,7 +52,8 @@ async def observed_tests(
 
     # Of code that no test has run, such as a new override, the recording can't say who will.
     is_known = all(symbol.kind in CALLABLES and symbol.id in view.ran for symbol in changed)
-    cleared = symbols.ids(view.all_tests) - symbols.ids(view.lapsed) if is_known else set()
+    unsure = view.lapsed | view.with_other_data
+    cleared = symbols.ids(view.all_tests) - symbols.ids(unsure) if is_known else set()
     kept = [s for s in linked if s.symbol.id not in cleared or s.depth <= _ALWAYS_LISTED]
     for step in (step for step in kept if step.via.confidence != CONFIDENCE_GUESS):
         steps.setdefault(step.symbol.id, step)
@@ -69,6 +70,11 @@ async def observed_tests(
     if lapsed := view.lapsed.bit_count():
         stale = counted(lapsed, "test")
         notes.append(f"The recording is out of date for {stale}; `rootward record` updates it.")
+    if outdated := (view.with_other_data & ~view.lapsed).bit_count():
+        notes.append(
+            f"Data or templates have changed since {counted(outdated, 'test')} ran, so the "
+            "recording rules none of those out; `rootward record --all` renews it."
+        )
     return list(steps.values()), notes
 
 

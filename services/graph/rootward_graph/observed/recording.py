@@ -34,6 +34,8 @@ class Test(msgspec.Struct, array_like=True):
     name: str
     content_hash: str
     """Of its file."""
+    data: str = ""
+    """`View.data` when it ran."""
 
 
 class Recording(msgspec.Struct):

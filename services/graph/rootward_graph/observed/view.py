@@ -1,16 +1,22 @@
 """A recording, as far as it holds for one snapshot."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, reduce
 from operator import or_
 
+from msgspec import msgpack
+from xxhash import xxh3_64_hexdigest
+
+from rootward.languages import suffix_of
 from rootward.v1.coverage_pb2 import ObservationCounts
 from rootward_graph.observed.outlines import outlines_of
 from rootward_graph.observed.recording import Recording, Test, Version, bits_of, places_in
 from rootward_graph.queries.graph import Graph
 
 Call = tuple[str, str, int]
+_PROSE = re.compile(r"\.(md|rst|adoc)$|^docs?/")
 
 
 def path_of(version: Version) -> str:
@@ -87,6 +93,19 @@ class View:
             if test and test.name and self.hashes.get(test.path) != test.content_hash:
                 changed |= 1 << at
         return self.expanded(changed)
+
+    @cached_property
+    def data(self) -> str:
+        """A digest of the files that steer code without being any: templates, settings, locks."""
+        files = (f for f in self.hashes.items() if f[1] and not suffix_of(f[0]))
+        kept = sorted(file for file in files if not _PROSE.search(file[0]))
+        return xxh3_64_hexdigest(msgpack.encode(kept))
+
+    @cached_property
+    def with_other_data(self) -> int:
+        """The tests that may now run more than they did, though no code that they ran differs."""
+        tests = self.tests_in(self.all_tests)
+        return union(1 << at for at, test in tests.items() if test.data != self.data)
 
     @cached_property
     def calls(self) -> list[Call]:

@@ -15,7 +15,7 @@ class Writer:
     def __init__(self, view: View, outlines: Mapping[str, Outline]) -> None:
         """`view` is of the recording to change, and `outlines` has the batch's files."""
         self._recording, self._hashes, self._outlines = view.recording, view.hashes, outlines
-        self._holds = list(view.holds)
+        self._holds, self._data = list(view.holds), view.data
         self._places = {(v.id, v.digest): at for at, v in enumerate(view.recording.versions)}
         self._bits = [bits_of(version) for version in view.recording.versions]
 
@@ -60,7 +60,7 @@ class Writer:
                 continue
             if (at := known.get((path, name))) is None:
                 at = known[path, name] = next(free)
-            tests[at : at + 1] = [Test(path, name, self._hashes.get(path, ""))]
+            tests[at : at + 1] = [Test(path, name, self._hashes.get(path, ""), self._data)]
             if path:
                 replaced |= 1 << at
             else:
