@@ -1,5 +1,7 @@
 """Load one repository into SQLite and into a Bolt server, and compare every answer.
 
+Each is asked as a command asks it, and then as a server does once it holds the snapshot in memory.
+
     python -m bench.graph_stores REPOSITORY [--symbols 100] [--sqlite-only]
 
 It starts Neo4j (see tests/stack/install/neo4j.sh), unless TEST_GRAPH_URL names a server.
@@ -20,7 +22,7 @@ from rootward.errors import RootwardError
 from rootward.rpc.batches import batches
 from rootward.v1 import graph_pb2 as api
 from rootward.v1.common_pb2 import EDGE_KIND_CONTAINS, Scope, Unit
-from rootward_cli.wiring import open_runtime
+from rootward_cli.wiring import ALL, open_runtime, open_wiring
 from tests.graph.drawing import begin, edges, publish
 from tests.repositories import index
 from tests.stack.bolt import bolt_server
@@ -28,9 +30,12 @@ from tests.stack.bolt import bolt_server
 CALLS = {"kinds": ["EDGE_KIND_CALLS"]}
 
 
+def settings_of(home, variables=None):
+    return load_settings(os.environ | {"ROOTWARD_HOME": str(home)} | (variables or {}))
+
+
 def opened(home, variables=None):
-    settings = load_settings(os.environ | {"ROOTWARD_HOME": str(home)} | (variables or {}))
-    return open_runtime(settings)
+    return open_runtime(settings_of(home, variables))
 
 
 async def units_of(repository, home):
@@ -68,6 +73,7 @@ async def load(name, graph, scope, units):
     edited = Unit()
     edited.CopyFrom(sorted(units, key=lambda unit: len(unit.symbols))[len(units) * 9 // 10])
     del edited.edges[:1]
+    edited.digest += "-edited"
     wall, cpu = time.perf_counter(), time.process_time()
     await publish(graph, scope, [edited])
     print(
@@ -133,6 +139,23 @@ async def answers(name, graph, asked):
     return found
 
 
+async def held_answers(name, settings, asked):
+    async with open_wiring(settings, ALL) as wiring:
+        graph, began = wiring.runtime.services.graph, time.perf_counter()
+        await graph.get_impact(next(request for label, _, request in asked if label == "impact"))
+        await wiring.service("graph")._memory.loaded()
+        print(f"{name}: held in memory after {time.perf_counter() - began:.1f} s", flush=True)
+        return await answers(f"{name}, held", graph, asked)
+
+
+def differences(name, asked, expected, found):
+    different = [q for q, a, b in zip(asked, expected, found, strict=True) if a != b]
+    for label, _, request in different:
+        print(f"different: {label} {request}")
+    print(f"{name}: {len(asked) - len(different)} of {len(asked)} answers are SQLite's")
+    return len(different)
+
+
 async def compare(options, scratch):
     units = await units_of(options.repository, options.home or scratch / "indexed")
     scope = Scope(tenant=f"bench-{os.getpid()}", repository="measured")
@@ -142,18 +165,18 @@ async def compare(options, scratch):
         expected = await answers("SQLite", runtime.services.graph, asked)
     sizes = {file.name: file.stat().st_size / 1e6 for file in scratch.glob("sqlite/index/*.db")}
     print(f"SQLite: {sizes['graph.db']:.1f} MB of graph, {sizes['blobs.db']:.1f} MB of text")
+    held = await held_answers("SQLite", settings_of(scratch / "sqlite"), asked)
+    wrong = differences("SQLite, held", asked, expected, held)
     if options.sqlite_only:
-        return 0
+        return bool(wrong)
     with bolt_server(scratch / "neo4j") as server:
         async with opened(scratch / "bolt", server) as runtime:
             await load("Bolt", runtime.services.graph, scope, units)
             found = await answers("Bolt", runtime.services.graph, asked)
+            held = await held_answers("Bolt", settings_of(scratch / "bolt", server), asked)
             await runtime.services.graph.delete_graph(api.DeleteGraphRequest(scope=scope))
-    different = [q for q, a, b in zip(asked, expected, found, strict=True) if a != b]
-    for label, _, request in different:
-        print(f"different: {label} {request}")
-    print(f"{len(asked) - len(different)} of {len(asked)} answers are identical")
-    return bool(different)
+    wrong += differences("Bolt", asked, expected, found)
+    return bool(wrong + differences("Bolt, held", asked, expected, held))
 
 
 def main():
