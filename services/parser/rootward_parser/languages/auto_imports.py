@@ -51,9 +51,10 @@ def component(resolver: Resolver, asker: str, name: str) -> Entity | None:
 def exporter(resolver: Resolver, asker: str, name: str) -> tuple[Entity, str] | None:
     """The file that a name is imported from automatically, and the name that it has there."""
     project = resolver.project
-    package = _package(project, posixpath.dirname(asker))
-    exports = project.remember(("es.automatic", package), lambda: _exports(resolver, package))
-    places = exports.get(name, [])
+    package = _package(project, asker.rpartition("/")[0])
+    places = project.remember(("es.automatic", package), _exports, resolver, package).get(name)
+    if not places:
+        return None
     in_server = asker.startswith(join(package, "server") + "/")
     for path, exported in sorted(places, key=lambda at: ("server/utils/" in at[0]) != in_server):
         if file := resolver.catalog.file(path):

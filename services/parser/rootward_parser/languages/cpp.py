@@ -154,9 +154,9 @@ class Cpp(QueryLanguage):
         for folder in folders_above(posixpath.dirname(scope.unit.path)):
             for place in ("", "include", "src"):
                 if file := resolver.catalog.file(join(folder, place, header)):
-                    return Found((file,))
+                    return Found(file)
         library = header.partition("/")[0].removesuffix(".h")
-        return Found((External(header, library),)) if module.startswith("<") else NOTHING
+        return Found(External(header, library)) if module.startswith("<") else NOTHING
 
     def definitions_of(self, resolver: Resolver, prototype: Entity) -> list[Entity]:
         parent = prototype.parent

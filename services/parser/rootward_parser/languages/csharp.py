@@ -81,11 +81,11 @@ class CSharp(QueryLanguage):
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         everywhere = resolver.catalog.global_imports()
         found = resolver.names.choose([each for each in everywhere if each.name == name], want)
-        if not found.values:
+        if not found.first:
             found = resolver.names.search_wildcards(
                 [each for each in everywhere if not each.name], name, want
             )
-        return found if found.values else super().undeclared(resolver, scope, name, want)
+        return found if found.first else super().undeclared(resolver, scope, name, want)
 
 
 LANGUAGE = CSharp()

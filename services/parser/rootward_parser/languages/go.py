@@ -105,7 +105,8 @@ class Go(QueryLanguage):
         return (theirs != "(ignore)" or ours == theirs) and go_builds.build_together(ours, theirs)
 
     def variants(self, resolver: Resolver, entity: Entity, asker: Unit) -> list[Entity]:
-        if not entity.id or entity.kind == "file":
+        key = "alone", entity
+        if resolver.memo.shared(key, entity.is_public, lambda: _is_alone(resolver, entity)):
             return [entity]
         if entity.parent.kind == "namespace":
             found = resolver.catalog.named(entity.qualified(), asker)
@@ -148,8 +149,8 @@ class Go(QueryLanguage):
         for folder in folders:
             package = project.remember(("go.package", folder), _package, resolver, folder)
             if package is not None:
-                return Found((package,))
-        return Found((External(module, library),))
+                return Found(package)
+        return Found(External(module, library))
 
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         """A package may be named otherwise than its folder."""
@@ -158,7 +159,7 @@ class Go(QueryLanguage):
             ("packages", unit), True, lambda: _imported(resolver, unit), {}
         )
         if name in packages:
-            return Found((packages[name],))
+            return Found(packages[name])
         return super().undeclared(resolver, scope, name, want)
 
     def overridden(self, resolver: Resolver, method: Entity) -> list[Entity]:
@@ -187,8 +188,21 @@ class Go(QueryLanguage):
         ]
 
 
+def _is_alone(resolver: Resolver, entity: Entity) -> bool:
+    """Whether no build has another declaration in its place, as for nearly all."""
+    parent = entity.parent
+    if not entity.id or entity.kind == "file":
+        return True
+    if parent.kind == "namespace":
+        return len(resolver.catalog.named(entity.qualified(), None)) < 2
+    if parent.kind == "extension" and (of := resolver.hierarchy.owner(parent)):
+        return len(resolver.hierarchy.members(of, entity.name)) < 2
+    return len(parent.members(entity.name)) < 2 and _is_alone(resolver, parent)
+
+
 def _constraint(unit: Unit) -> str:
-    written = "".join([m.removeprefix(_BUILD) for m in unit.file.marks if m.startswith(_BUILD)][:1])
+    marks = unit.file.marks
+    written = marks[0].removeprefix(_BUILD) if marks else ""
     return go_builds.constraint(unit.path, written)
 
 

@@ -1,6 +1,5 @@
 """JavaScript, with JSX: ES modules, CommonJS and prototypes."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
@@ -13,6 +12,7 @@ from rootward_parser.languages.engine.reading.captures import Capture, Captures,
 from rootward_parser.languages.engine.reading.entries import Entry, Import
 from rootward_parser.languages.engine.records import Term
 from rootward_parser.languages.engine.resolution.calls import Call
+from rootward_parser.languages.engine.resolution.names import is_known
 from rootward_parser.languages.engine.resolution.resolver import Resolver
 from rootward_parser.languages.engine.values import (
     NOTHING,
@@ -39,6 +39,20 @@ def _unquoted(captures: Captures, node: Node | None) -> str:
 
 def _is_required(value: Node | None, captures: Captures) -> bool:
     return bool(value and _REQUIRED.fullmatch(captures.excerpt(*value.byte_range, 200)))
+
+
+def _sources(resolver: Resolver, module: Entity) -> list[Entity]:
+    """The files that a module has `export *` from."""
+    unit = module.unit
+    terms = (unit.entities[index].declaration.value for index in module.declaration.wildcards)
+    found = (resolver.refer(unit, term, "type").first for term in terms)
+    return [each for each in found if isinstance(each, Entity)]
+
+
+def _may_export(file: Entity, name: str) -> bool:
+    members = file.declaration.members
+    is_named = name in members or _EXPORT + name in members
+    return is_named or _WHOLE in members or bool(file.declaration.wildcards)
 
 
 def _section(method: Entry) -> str:
@@ -138,35 +152,41 @@ class JavaScript(QueryLanguage):
         return path
 
     def locate(self, resolver: Resolver, scope: Entity, module: str, want: Want) -> Found:
-        path = Modules(resolver.project).find(posixpath.dirname(scope.unit.path), module)
+        path = Modules(resolver.project).find(scope.unit.path.rpartition("/")[0], module)
         if path is not None:
             file = resolver.catalog.file(path)
-            return Found((file,)) if file else NOTHING
+            return Found(file) if file else NOTHING
         if not re.match(r"\w|@\w", module):
             return NOTHING
         name = module.removeprefix("node:")
-        return Found((External(name, package_of(name)),))
+        return Found(External(name, package_of(name)))
 
     def exported(self, resolver: Resolver, module: Entity, name: str, want: Want) -> Found:
         names = resolver.names
         if name == "default" and self.is_component(module):
-            return Found((module,))
-        if (found := names.declared(module, _EXPORT + name, want)).values:
+            return Found(module)
+        if (found := names.declared(module, _EXPORT + name, want)).first:
             return found
         whole = self.default_export(resolver, module)
         if whole != module:
             if name == "default" and whole is not None:
-                return Found((whole,))
+                return Found(whole)
             if isinstance((found := names.member(whole, name, want, module.unit)).first, Entity):
                 return found
         if name == "default":
-            return Found((module,))
-        return super().exported(resolver, module, name, want)
-
-    def may_export(self, module: Entity, name: str) -> bool:
-        members = module.declaration.members
-        is_named = name in members or _EXPORT + name in members or name == "default"
-        return is_named or _WHOLE in members or bool(module.declaration.wildcards)
+            return Found(module)
+        if (found := names.declared(module, name, want)).first:
+            return found
+        # An index file may have hundreds of `export *`, and is asked for as many names.
+        sources = resolver.memo.shared(
+            ("sources", module), module.is_public, lambda: _sources(resolver, module)
+        )
+        for source in sources:
+            if _may_export(source, name):
+                found = names.member(source, name, want, module.unit)
+                if is_known(found):
+                    return found
+        return NOTHING
 
     def default_export(self, resolver: Resolver, value: Value | None) -> Value | None:
         if isinstance(value, Entity) and value.kind == "file":
@@ -181,7 +201,7 @@ class JavaScript(QueryLanguage):
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         if automatic := auto_imports.exporter(resolver, scope.unit.path, name):
             found = resolver.names.member(*automatic, want, scope.unit)
-            if found.values:
+            if found.first:
                 return found.inferred()
         return super().undeclared(resolver, scope, name, want)
 

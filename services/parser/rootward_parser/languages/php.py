@@ -51,7 +51,7 @@ class Php(QueryLanguage):
         if not module.startswith("./"):
             return super().locate(resolver, scope, module, want)
         file = resolver.catalog.file(join(posixpath.dirname(scope.unit.path), module))
-        return Found((file,)) if file else NOTHING
+        return Found(file) if file else NOTHING
 
     def library(self, names: list[str]) -> str:
         """A vendor and its package. A name outside any namespace is the language's own."""

@@ -64,8 +64,8 @@ class Ruby(QueryLanguage):
         for root in [here] if relative else roots:
             file = resolver.catalog.file(join(root, name))
             if file is not None and file.unit.path != scope.unit.path:
-                return Found((file,))
-        return NOTHING if relative else Found((External(module, module.partition("/")[0]),))
+                return Found(file)
+        return NOTHING if relative else Found(External(module, module.partition("/")[0]))
 
 
 LANGUAGE = Ruby()

@@ -86,7 +86,7 @@ class Rust(QueryLanguage):
         here = next(level for level in scope.outward() if level.kind in ("file", "module"))
         if module.startswith(_DECLARED):
             child = _child(resolver, here, module.removeprefix(_DECLARED))
-            return Found((child,)) if child else NOTHING
+            return Found(child) if child else NOTHING
         head, *rest = module.split("::")
         start: Value | None
         if head in ("crate", "self", "super"):
@@ -107,12 +107,12 @@ class Rust(QueryLanguage):
     def exported(self, resolver: Resolver, module: Entity, name: str, want: Want) -> Found:
         match name:
             case "self":
-                return Found((module,))
+                return Found(module)
             case "crate":
-                return Found((_root(resolver, module),))
+                return Found(_root(resolver, module))
             case "super":
                 parent = _parent(resolver, module)
-                return Found((parent,)) if parent else NOTHING
+                return Found(parent) if parent else NOTHING
         return super().exported(resolver, module, name, want)
 
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
@@ -121,11 +121,11 @@ class Rust(QueryLanguage):
             crate = scope.unit.path.partition("src/")[0]
             macros.sort(key=lambda macro: not macro.unit.path.startswith(crate))
             if macros := [m for m in macros if scope.unit.is_test or not m.unit.is_test]:
-                return Found((macros[0],), exact=False)
+                return Found(macros[0], exact=False)
         elif (
             want == "type" and name[:1].islower() and (crate_root := _crate(resolver, scope, name))
         ):
-            return Found((crate_root,))
+            return Found(crate_root)
         return super().undeclared(resolver, scope, name, want)
 
     def hidden_bases(self, resolver: Resolver, of: Entity) -> list[Value]:

@@ -146,7 +146,7 @@ class Vue(ComponentLanguage):
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         in_template = any(level.name == _TEMPLATE for level in scope.outward())
         if in_template and (component := auto_imports.component(resolver, scope.unit.path, name)):
-            return Found((component,), exact=False)
+            return Found(component, exact=False)
         return super().undeclared(resolver, scope, name, want)
 
 

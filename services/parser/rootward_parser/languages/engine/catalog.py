@@ -86,6 +86,10 @@ class Catalog:
     def has_namespace(self, names: tuple[str, ...]) -> bool:
         return bool(self.namespace_folder(names))
 
+    def knows(self, names: tuple[str, ...]) -> bool:
+        """Whether a declaration or a namespace has this qualified name. Most guesses miss."""
+        return self._project.remember((self, names), self._knows, names)
+
     def namespace_folder(self, names: tuple[str, ...]) -> str:
         """The folder that stands for a namespace, with its slash, or nothing if there is none."""
         return self._project.remember((self, "space", names), self._folder, names)
@@ -130,6 +134,10 @@ class Catalog:
         for published in self._project.lookup(f"{self._language.family}:unit:{path}"):
             return Unit(self._language, path, published.value)
         return None
+
+    def _knows(self, names: tuple[str, ...]) -> bool:
+        lookup, family, joined = self._project.lookup, self._language.family, " ".join(names)
+        return bool(lookup(f"{family}:name:{joined}") or lookup(f"{family}:space:{joined}"))
 
     def _folder(self, names: tuple[str, ...]) -> str:
         files = self._project.lookup(f"{self._language.family}:{_key('space', names)}")

@@ -8,7 +8,6 @@ from typing import Literal, TypeAlias
 from msgspec import Struct, msgpack
 
 from rootward.test_files import is_test_file
-from rootward_parser.facts import symbol_id
 from rootward_parser.languages.engine.records import FILE, Declaration, SymbolTable, Term
 from rootward_parser.languages.engine.traits import Traits
 
@@ -93,7 +92,7 @@ class Entity:
         self.marks = declaration.marks
         self.parent: Entity = self
         self.is_public = index < unit.public_entities
-        self.id = symbol_id(unit.path, symbol) if symbol or index == FILE else ""
+        self.id = f"{unit.path}::{symbol}" if symbol else unit.path if index == FILE else ""
         """Empty if it is not a symbol of the graph."""
 
     def marked(self, mark: str) -> bool:
@@ -102,7 +101,10 @@ class Entity:
     def members(self, name: str) -> list[Entity]:
         """The members of this name that are declared directly inside it."""
         indexes = self.declaration.members.get(name)
-        return [self.unit.entities[index] for index in indexes] if indexes else []
+        if indexes is None:
+            return []
+        entities = self.unit.entities
+        return [entities[indexes[0]]] if len(indexes) == 1 else [entities[at] for at in indexes]
 
     def outward(self) -> list[Entity]:
         entity, levels = self, [self]
@@ -156,18 +158,19 @@ Bindings: TypeAlias = Mapping[str, Value | None]
 class Found(Struct, frozen=True, gc=False):
     """What a name refers to: several values if it is overloaded."""
 
-    values: tuple[Value, ...] = ()
+    first: Value | None = None
     receiver: Value | None = None
     """The object or class that it is a member of."""
     exact: bool = True
     """Whether scopes and imports alone decided it."""
+    others: tuple[Value, ...] = ()
 
     @property
-    def first(self) -> Value | None:
-        return self.values[0] if self.values else None
+    def values(self) -> tuple[Value, ...]:
+        return () if self.first is None else (self.first, *self.others)
 
     def inferred(self) -> Found:
-        return Found(self.values, self.receiver, False)
+        return Found(self.first, self.receiver, False, self.others)
 
 
 NOTHING = Found()

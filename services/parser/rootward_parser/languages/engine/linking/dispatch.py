@@ -31,11 +31,18 @@ class Dispatch:
 
     def overriders(self, method: Entity, receiver: Value | None) -> Candidates:
         declared = receiver.of if isinstance(receiver, Instance) else None
-        is_abstract = method.marked("abstract")
+        is_abstract = "abstract" in method.marks
         if not isinstance(declared, Entity) or not method.id:
             return Candidates()
         if self._language.structural and not is_abstract:
             return Candidates()
+        return self._resolver.memo.shared(
+            ("overriders", method, declared, self._unit.is_test),
+            method.is_public and declared.is_public,
+            lambda: self._overriders(method, declared),
+        )
+
+    def _overriders(self, method: Entity, declared: Entity) -> Candidates:
         found = tuple(
             overrider
             for overrider in self._hierarchy.overriders(method)
@@ -43,7 +50,7 @@ class Dispatch:
         )
         if len(found) > _MAX_OVERRIDERS:
             return Candidates()
-        return Candidates(found, len(found) + (not is_abstract) <= _LIKELY_BODIES)
+        return Candidates(found, len(found) + ("abstract" not in method.marks) <= _LIKELY_BODIES)
 
     def by_name(self, scope: Entity, callee: Term, arguments: Arguments | None) -> Candidates:
         """For a call that resolves to nothing, the functions of the right name."""
@@ -55,13 +62,14 @@ class Dispatch:
             owner = None if spelled or stdlib.family(owner) == "any" else owner
         if owner is not None and not (isinstance(owner, Entity) and duck_typed):
             return Candidates()
-        functions = tuple(
-            function
-            for function in self._resolver.catalog.functions(callee.text, _MAX_SAME_NAME)
-            if self._is_reachable(function)
-            and function.marked("getter") >= function.marked("setter")
-            if arguments is None or not self._language.overloads or arguments.fit(function)
+        name = callee.text
+        functions = self._resolver.memo.shared(
+            ("namesakes", name, self._unit.is_test), True, lambda: self._namesakes(name)
         )
+        if arguments is not None and self._language.overloads:
+            functions = tuple(filter(arguments.fit, functions))
+        if not functions or not duck_typed:
+            return Candidates(functions if len(functions) <= _MAX_GUESSES else ())
         methods = {f: of for f in functions if (of := self._hierarchy.owner(f.parent))}
         likely: list[Entity] = []
         if isinstance(owner, Entity):
@@ -72,13 +80,21 @@ class Dispatch:
         elif spelled:
             likely = [f for f, of in methods.items() if of.name == spelled]
             functions = tuple(likely)
-        elif duck_typed and callee.operation == "member":
+        elif callee.operation == "member":
             likely = _named_like(self._receiver_name(callee), methods)
             if len(methods) > _LIKELY_BODIES:
                 likely = [f for f in likely if self._is_in_scope(methods[f], scope)]
         if 0 < len(likely) <= _LIKELY_BODIES:
             return Candidates(tuple(likely), likely=True)
         return Candidates(functions if len(functions) <= _MAX_GUESSES else ())
+
+    def _namesakes(self, name: str) -> tuple[Entity, ...]:
+        return tuple(
+            function
+            for function in self._resolver.catalog.functions(name, _MAX_SAME_NAME)
+            if self._is_reachable(function)
+            and function.marked("getter") >= function.marked("setter")
+        )
 
     def _of_siblings(self, mixin: Entity, methods: dict[Entity, Entity]) -> list[Entity]:
         """The methods of whatever else the classes that include a mixin include."""

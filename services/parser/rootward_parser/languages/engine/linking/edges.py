@@ -7,8 +7,10 @@ from rootward_parser.facts import EXTERNAL, Flow, Link
 from rootward_parser.languages.engine.linking.dispatch import Candidates, Dispatch
 from rootward_parser.languages.engine.linking.flows import passed
 from rootward_parser.languages.engine.records import CLASSES, Site, Use
+from rootward_parser.languages.engine.resolution.overloads import Arguments
 from rootward_parser.languages.engine.resolution.resolver import Resolver
 from rootward_parser.languages.engine.values import (
+    NOTHING,
     Entity,
     External,
     Instance,
@@ -29,8 +31,8 @@ class _Target(Struct, gc=False):
     kind: pb.EdgeKind.ValueType
     id: str
     confidence: pb.Confidence.ValueType
-    takes_arguments: Entity | None = None
-    """For a flow, the function."""
+    passes: tuple[Arguments, Entity] | None = None
+    """For a flow, the call's arguments and the function."""
 
 
 def _confidence(exact: bool) -> pb.Confidence.ValueType:
@@ -60,11 +62,19 @@ class FileEdges:
             key = site.use, site.term, site.source if duck_typed else 0
             targets = known.get(key)
             if targets is None:
-                targets = known[key] = self._targets(site)
+                if site.use == "import":
+                    targets = self._import(site)
+                elif unit.terms[site.term].operation in ("call", "new"):
+                    targets = self._call(site)
+                elif site.use == "read" and not self._language.bare_calls:
+                    targets = self._access(site.term, "value", pb.EDGE_KIND_READS)
+                else:
+                    targets = self._use(site, site.term)
+                known[key] = targets
             for target in targets:
                 flows: tuple[Flow, ...] = ()
-                if target.takes_arguments is not None:
-                    flows = passed(self._resolver, unit, site, target.takes_arguments)
+                if target.passes is not None:
+                    flows = passed(self._resolver, site, *target.passes)
                     if not flows:
                         continue
                 source = unit.entities[site.source].id
@@ -93,17 +103,11 @@ class FileEdges:
             flows = tuple(dict.fromkeys((*known.flows, *flows)))
         self._links[key] = Link(kind, source, target, line, confidence, flows)
 
-    def _targets(self, site: Site) -> list[_Target]:
-        if site.use == "import":
-            return self._import(site)
-        if self._unit.terms[site.term].operation in ("call", "new"):
-            return self._call(site)
-        return self._use(site, site.term)
-
     def _to(self, kind: pb.EdgeKind.ValueType, target: Entity, exact: bool) -> list[_Target]:
+        confidence = pb.CONFIDENCE_EXACT if exact else pb.CONFIDENCE_INFERRED
         if not self._language.has_variants:
-            return [_Target(kind, target.id, _confidence(exact))]
-        return [_Target(kind, each.id, _confidence(exact)) for each in self._variants(target)]
+            return [_Target(kind, target.id, confidence)]
+        return [_Target(kind, each.id, confidence) for each in self._variants(target)]
 
     def _variants(self, entity: Entity) -> list[Entity]:
         found = self._variants_of.get(entity)
@@ -212,7 +216,10 @@ class FileEdges:
             kind = pb.EDGE_KIND_REFERENCES if converts else pb.EDGE_KIND_INSTANTIATES
             created = created.parent if "variant" in created.marks else created
             targets += self._to(kind, created, call.exact)
-        named = resolver.refer(unit, term.of, "call")
+        # Only in a dynamic language may a variable hold the class after `new`.
+        is_dynamic = self._language.extends_variables or self._language.duck_typed
+        is_type = term.operation == "new" and not is_dynamic
+        named = NOTHING if is_type else resolver.refer(unit, term.of, "call")
         holder = named.first
         if isinstance(holder, Entity):
             if holder.kind != "function" and self._is_called_itself(holder):
@@ -227,7 +234,12 @@ class FileEdges:
             for each in self._variants(function) if term.items else ():
                 if each.id:
                     targets.append(
-                        _Target(pb.EDGE_KIND_FLOWS, each.id, pb.CONFIDENCE_INFERRED, each)
+                        _Target(
+                            pb.EDGE_KIND_FLOWS,
+                            each.id,
+                            pb.CONFIDENCE_INFERRED,
+                            (call.arguments, each),
+                        )
                     )
         elif functions := self._language.dispatched(resolver, unit, term):
             targets += _may_call(Candidates(tuple(functions), likely=True))
@@ -250,7 +262,8 @@ class FileEdges:
         targets = self._callees_of.get(key)
         if targets is None:
             targets = self._callees_of[key] = self._to(pb.EDGE_KIND_CALLS, function, exact)
-            targets += _may_call(self._dispatch.overriders(function, receiver))
+            if isinstance(receiver, Instance):
+                targets += _may_call(self._dispatch.overriders(function, receiver))
         return targets
 
 

@@ -3,12 +3,15 @@
 from rootward.v1 import common_pb2 as pb
 from rootward_parser.facts import Flow
 from rootward_parser.languages.engine.records import Site
+from rootward_parser.languages.engine.resolution.overloads import Arguments
 from rootward_parser.languages.engine.resolution.resolver import Resolver
 from rootward_parser.languages.engine.values import Entity, Unit
 
 
-def passed(resolver: Resolver, unit: Unit, site: Site, target: Entity) -> tuple[Flow, ...]:
-    flows, arguments = [], resolver.calls.call(unit, site.term).arguments
+def passed(
+    resolver: Resolver, site: Site, arguments: Arguments, target: Entity
+) -> tuple[Flow, ...]:
+    flows, unit = [], arguments.unit
     for at, parameter in arguments.matched(target):
         if parameter.name:
             known = _origin(resolver, unit, site, arguments.terms[at])
@@ -44,6 +47,7 @@ def _origin(
         function = resolver.calls.call(unit, index).function
         if function and (returner := resolver.calls.implementation(function).id):
             return pb.ORIGIN_RETURN, returner
+        return None
     variable = resolver.refer(unit, index, "value").first
     if isinstance(variable, Entity) and variable.kind == "variable" and variable.id:
         return pb.ORIGIN_VARIABLE, variable.id

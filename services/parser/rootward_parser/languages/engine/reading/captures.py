@@ -146,9 +146,9 @@ class Captures:
         return self._patterns.get(node.id) or _by_kind(self._unpack_kinds, node)
 
     def text(self, node: Node | None) -> str:
-        return "" if node is None else self.between(node.start_byte, node.end_byte)
-
-    def between(self, start: int, end: int) -> str:
+        if node is None:
+            return ""
+        start, end = node.byte_range
         text = self._characters[start:end]
         return text if text.isascii() else self.source[start:end].decode(errors="replace")
 

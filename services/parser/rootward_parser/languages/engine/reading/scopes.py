@@ -56,6 +56,7 @@ class Nesting:
             while capture.start >= scope.end and scope.parent is not None:
                 scope = scope.parent
             scope = self._enter(capture, scope)
+        self.local_names = {name for scope in self.scopes for name in scope.names}
 
     def scope_at(self, start: int, end: int) -> Scope:
         """The innermost scope that holds a stretch of the source."""

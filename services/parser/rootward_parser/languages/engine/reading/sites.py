@@ -46,22 +46,25 @@ class Sites:
         self._set_names_aside(uses, calls)
         # Imports are most of what is opaque, and they come first.
         clear = max((end for _, end in self._opaque), default=0)
-        used: list[tuple[int, int, Capture | Node]] = [(c.end, -c.start, c) for c in calls]
-        used += [(c.end, -c.start, c) for c in uses if c.id not in ignored]
-        used += [
-            (node.end_byte, -node.start_byte, node)
-            for node in self._captures.names
-            if (key := node.id) not in ignored and key not in terms
-        ]
+        used = calls + [capture for capture in uses if capture.id not in ignored]
         # Inner expressions come first, so a long chain is reduced one link at a time.
-        used.sort(key=itemgetter(0, 1))
-        for end, start, each in used:
-            if -start < clear and self._is_opaque(-start):
+        used.sort(key=attrgetter("start"), reverse=True)
+        used.sort(key=attrgetter("end"))
+        for capture in used:
+            if capture.start >= clear or not self._is_opaque(capture.start):
+                self._use(capture)
+        table, of = self._terms.table, self._terms.of
+        for node in self._captures.names:
+            key = node.id
+            if key in ignored or key in terms:
                 continue
-            if isinstance(each, Capture):
-                self._use(each)
-            else:
-                self._name(each, -start, end)
+            start = node.start_byte
+            if start < clear and self._is_opaque(start):
+                continue
+            if table[index := of(node)].operation not in _NO_USES:
+                source = self._terms.symbol_around(self._nesting.scope_at(start, start + 1).entry)
+                use = self._written.get(key, "read")
+                self._found.append(Site(use, index, source, node.start_point[0] + 1))
         sites = sorted(self._found, key=attrgetter("line"))
         for capture in terms.values():
             if capture.role == "expr.unparsed":
@@ -101,14 +104,6 @@ class Sites:
     def _is_opaque(self, position: int) -> bool:
         following = bisect(self._opaque, position, key=itemgetter(0))
         return following > 0 and position < self._opaque[following - 1][1]
-
-    def _name(self, node: Node, start: int, end: int) -> None:
-        key, scope = node.id, self._nesting.scope_at(start, end)
-        role = self._captures.term_kinds[node.kind_id][0]
-        index = self._terms.of_name(key, scope, start, end, role)
-        if self._terms.table[index].operation not in _NO_USES:
-            use, source = self._written.get(key, "read"), self._terms.symbol_around(scope.entry)
-            self._found.append(Site(use, index, source, node.start_point[0] + 1))
 
     def _use(self, capture: Capture) -> None:
         terms, key = self._terms, capture.id

@@ -5,9 +5,9 @@ from typing import cast
 from tree_sitter import Node
 
 from rootward_parser.languages.engine.reading.captures import Capture, Captures, children
-from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin, Scope
+from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
-from rootward_parser.languages.engine.reading.rules import NAMES
+from rootward_parser.languages.engine.reading.rules import CALLS, NAMES
 from rootward_parser.languages.engine.reading.scopes import Nesting
 from rootward_parser.languages.engine.records import CLASSES, FILE, UNKNOWN, Operation, Term
 
@@ -99,26 +99,29 @@ class Terms:
                 return UNKNOWN
             role, (start, end) = known[0], node.byte_range
             if role in NAMES:
-                return self.of_name(key, self._nesting.scope_at(start, end), start, end, role)
+                name, is_value = self._captures.text(node), role == "expr.name"
+                if not is_value and name in self._language.inferred_types:
+                    return UNKNOWN
+                index = self._of_node[key] = self._named(name, start, end, is_value)
+                return index
             if role in _LITERALS:
                 return self._literal(_LITERALS[role], start, end)
             capture = Capture(role, node, {}, key, start, end)
         if self._depth > _MAX_DEPTH:
             return UNKNOWN
         self._depth += 1
-        index = self._of_node[key] = self._reduce(capture)
+        if capture.role in CALLS:
+            index = self._call(capture)
+        elif capture.role == "expr.member":
+            index = self._member(capture)
+        else:
+            index = self._reduce(capture)
+        self._of_node[key] = index
         self._depth -= 1
         return index
 
     def of_each(self, nodes: list[Node]) -> tuple[int, ...]:
         return tuple(map(self.of, nodes))
-
-    def of_name(self, node: int, scope: Scope, start: int, end: int, role: str) -> int:
-        name, is_value = self._captures.between(start, end), role == "expr.name"
-        if not is_value and name in self._language.inferred_types:
-            return UNKNOWN
-        index = self._of_node[node] = self._named(name, scope, start, is_value)
-        return index
 
     def of_origin(self, origin: Origin) -> int:
         steps = origin.steps
@@ -173,10 +176,15 @@ class Terms:
         """
         start = self._starts.get(entry)
         if start is None:
-            level = entry
-            while level.parent is not None and not self._has_names(level):
-                level = level.parent
-            start = self._starts[entry] = self.position(level)
+            passed = [entry]
+            while (outer := passed[-1].parent) is not None and not self._has_names(passed[-1]):
+                if (start := self._starts.get(outer)) is not None:
+                    break
+                passed.append(outer)
+            if start is None:
+                start = self.position(passed[-1])
+            for level in passed:
+                self._starts[level] = start
         return start
 
     def _has_names(self, entry: Entry) -> bool:
@@ -205,8 +213,6 @@ class Terms:
     def _reduce(self, capture: Capture) -> int:
         role = capture.role.partition(".")[2]
         match role:
-            case "call" | "new":
-                return self._call(capture)
             case "member":
                 return self._member(capture)
             case "name":
@@ -272,13 +278,13 @@ class Terms:
 
     def _name(self, capture: Capture, node: Node, variables: bool) -> int:
         name = self._captures.text(node) + "!" * ("macro" in capture.marks)
-        scope = self._nesting.scope_at(capture.start, capture.end)
-        return self._named(name, scope, node.start_byte, variables)
+        return self._named(name, node.start_byte, node.end_byte, variables)
 
-    def _named(self, name: str, scope: Scope, start: int, variables: bool) -> int:
-        local = scope.find(name, start, variables)
+    def _named(self, name: str, start: int, end: int, variables: bool) -> int:
+        scope = self._nesting.scope_at(start, end)
+        local = scope.find(name, start, variables) if name in self._nesting.local_names else None
         if local is not None:
-            return self.of_local(local)
+            return self._of_local.get(local) or self.of_local(local)
         entry = scope.entry
         if "base" in entry.capture.parts:
             entry = self._around(entry, name, start)
@@ -290,9 +296,10 @@ class Terms:
         if holder is None:
             owner = self._this("super" if "super" in capture.marks else "self", capture)
         else:
-            owner, spelled = self.of(holder), self._captures.role(holder)
-            if spelled.startswith("type.") and spelled != "type.self":
-                owner = self.wrap("static", owner)
+            owner = self.of(holder)
+            if self.table[owner].operation not in ("local", "call", "self"):
+                is_type = self._captures.role(holder).startswith("type.")
+                owner = self.wrap("static", owner) if is_type else owner
         if "super" in capture.marks and "name" not in capture.parts:
             outward = self._entry(capture).outward()
             name = next((e.key for e in outward if e.kind == "function" and e.key), "")
@@ -323,7 +330,7 @@ class Terms:
         if not callee:
             return UNKNOWN
         text = " ".join(sorted(capture.marks & _CALL_MARKS)) if capture.marks else ""
-        return self.add(operation, callee, text, self.of_each(self.arguments(capture)))
+        return self.add(operation, callee, text, tuple(map(self.of, self.arguments(capture))))
 
     def _generic(self, base: int, capture: Capture, part: str = "arguments") -> int:
         listed = capture.captured(part)

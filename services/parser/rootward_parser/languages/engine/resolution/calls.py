@@ -371,12 +371,15 @@ class Calls:
 
 def _is_alternative(function: Entity, first: Entity) -> bool:
     """TypeScript's signatures, and a Rust trait that is implemented twice, are overloads too."""
-    if first.marked("prototype"):
-        return function.marked("prototype")
+    if "prototype" in first.marks:
+        return "prototype" in function.marks
     return all(
         f.parent.kind == "extension" and f.parent.declaration.bases for f in (function, first)
     )
 
 
 def _functions(found: Found) -> list[Entity]:
+    first = found.first
+    if not found.others:
+        return [first] if isinstance(first, Entity) and first.kind == "function" else []
     return [v for v in found.values if isinstance(v, Entity) and v.kind == "function"]

@@ -41,7 +41,7 @@ class Hierarchy:
     def owner(self, container: Entity) -> Entity | None:
         """The class whose members are written in a declaration."""
         if container.kind in CLASSES:
-            return self.primary_part(container)
+            return self.primary_part(container) if "partial" in container.marks else container
         if container.kind != "extension":
             return None
         return self._memo.once(
@@ -58,7 +58,10 @@ class Hierarchy:
         return is_ours if isinstance(is_ours, Entity) and is_ours.kind in CLASSES else None
 
     def extensions(self, of: Entity) -> list[Entity]:
-        if not of.name or not self._language.has_extensions:
+        language = self._language
+        if not of.name or not language.has_extensions:
+            return []
+        if language.structural and of.kind == "interface":
             return []
         return self._memo.once(
             ("extensions", of),
@@ -83,6 +86,18 @@ class Hierarchy:
             for extension in sorted(holders, key=lambda each: bool(each.declaration.bases)):
                 found += extension.members(name)
         return found
+
+    def may_have(self, of: Entity, name: str) -> bool:
+        """False if neither a class nor any of its ancestors has a member of this name."""
+        if self._language.has_extensions:
+            return True
+        for ancestor in self.mro(of):
+            held = ancestor.of
+            if isinstance(held, Entity) and (
+                name in held.declaration.members or "partial" in held.marks
+            ):
+                return True
+        return False
 
     def is_resolving_bases(self, of: Entity) -> bool:
         """Whether its bases are being resolved right now, so that they can't be searched yet."""
@@ -151,7 +166,7 @@ class Hierarchy:
         return {}
 
     def descends(self, of: Entity, ancestor: Entity) -> bool:
-        return ancestor in [each.of for each in self.mro(of)]
+        return of is ancestor or ancestor in [each.of for each in self.mro(of)]
 
     def overridden(self, method: Entity) -> list[Entity]:
         """Every method of an ancestor that this one replaces, nearest first."""

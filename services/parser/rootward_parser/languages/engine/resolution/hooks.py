@@ -30,16 +30,12 @@ class ResolutionHooks(Traits):
         """What an import names."""
         names = [name for name in self.split(module) if name]
         found = resolver.names.walk(Namespace(), names, want, scope.unit)
-        return found if found.values else Found((External(".".join(names), self.library(names)),))
+        return found if found.first else Found(External(".".join(names), self.library(names)))
 
     def exported(self, resolver: Resolver, module: Entity, name: str, want: Want) -> Found:
         """A member of a file or of a module written in one."""
         found = resolver.names.declared(module, name, want)
-        return found if found.values else resolver.names.from_wildcards(module, name, want)
-
-    def may_export(self, module: Entity, name: str) -> bool:
-        """False where `exported` would surely find nothing, which saves asking it."""
-        return True
+        return found if found.first else resolver.names.from_wildcards(module, name, want)
 
     def default_export(self, resolver: Resolver, value: Value | None) -> Value | None:
         """What a module stands for where it is called or extended itself."""
@@ -47,7 +43,7 @@ class ResolutionHooks(Traits):
 
     def undeclared(self, resolver: Resolver, scope: Entity, name: str, want: Want) -> Found:
         """What a name that no scope declares refers to."""
-        return Found((External(name),))
+        return Found(External(name))
 
     def definitions_of(self, resolver: Resolver, prototype: Entity) -> list[Entity]:
         """Where to look for a prototype's definition."""

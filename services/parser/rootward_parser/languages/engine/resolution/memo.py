@@ -34,6 +34,7 @@ class Memo:
 
     def __init__(self, project: Project) -> None:
         self._project = project
+        self._replay = project.replay
         self._shared: dict[Hashable, _Answer] = {}
         self._own: dict[Hashable, Any] = {}
         self._shares = True
@@ -58,7 +59,11 @@ class Memo:
         result: T
         shares = is_public and self._shares
         if shares and (answer := self._shared.get(key)) is not None:
-            result = self._reuse(answer)
+            self._replay(answer.reads)
+            depth = self._depth + answer.height
+            if depth > self._deepest or depth > _MAX_DEPTH:
+                self._reach(answer)
+            result = answer.value
             return result
         own = self._own
         if key in own:
@@ -85,21 +90,24 @@ class Memo:
         if not is_public or not self._shares:
             return compute()
         answer = self._shared.get(key)
-        result: T = self._compute(key, compute, 0) if answer is None else self._reuse(answer)
+        if answer is None:
+            return self._compute(key, compute, 0)
+        self._replay(answer.reads)
+        self._reach(answer)
+        result: T = answer.value
         return result
 
     def taint(self) -> None:
         """Say that what is being computed depends on which questions are open."""
         self._deepest = _TAINTED
 
-    def _reuse(self, answer: _Answer) -> Any:
+    def _reach(self, answer: _Answer) -> None:
+        """Count the depth that computing a shared answer here would have gone to."""
         depth = self._depth + answer.height
         if depth > _MAX_DEPTH + 1:
             raise _TooDeep
         if depth > self._deepest:
             self._deepest = depth
-        self._project.replay(answer.reads)
-        return answer.value
 
     def _compute(self, key: Hashable, compute: Callable[[], T], step: int) -> T:
         depth, deepest = self._depth, self._deepest

@@ -65,11 +65,11 @@ class Names:
                     found = self.member(receiver, name, want, scope.unit).inferred()
             else:
                 found = self._in_container(level, name, want)
-            if found.values and _is_known(found):
+            if found.first and is_known(found):
                 return found
             if level.declaration.wildcards:
                 found = self.from_wildcards(level, name, want)
-                if found.values:
+                if found.first:
                     return found
         return self._language.undeclared(self._resolver, scope, name, want)
 
@@ -78,7 +78,7 @@ class Names:
             of = holder.of
             if isinstance(of, Entity):
                 return self._in_class(of, holder, name, want, asker)
-            return Found((_outside(of, name),), holder)
+            return Found(_outside(of, name), holder)
         if isinstance(holder, Entity):
             if holder.kind not in ("file", "module"):
                 return self._in_class(holder, holder, name, want, asker)
@@ -86,17 +86,15 @@ class Names:
         if isinstance(holder, Namespace):
             return self._in_namespace(holder.names, name, want, asker)
         if isinstance(holder, External):
-            return Found((_outside(holder, name),), None if name == "default" else holder)
+            return Found(_outside(holder, name), None if name == "default" else holder)
         if holder is None:
             return NOTHING
         for value in holder.values:
-            if _is_known(found := self.member(value, name, want, asker)):
+            if is_known(found := self.member(value, name, want, asker)):
                 return found.inferred()
         return self.member(holder.values[0], name, want, asker)
 
     def _exported(self, module: Entity, name: str, want: Want) -> Found:
-        if not self._language.may_export(module, name):
-            return NOTHING
         return self._memo.once(
             ("member", module, name, want),
             module.is_public,
@@ -118,13 +116,13 @@ class Names:
         for wildcard in wildcards:
             opened = self._resolver.refer(wildcard.unit, wildcard.declaration.value, "type").first
             found = self.member(opened, name, want, wildcard.unit)
-            if found.values and _is_known(found):
+            if found.first and is_known(found):
                 return found
         return NOTHING
 
     def walk(self, start: Value, names: Sequence[str], want: Want, asker: Unit) -> Found:
         """Follow a qualified name."""
-        found = Found((start,))
+        found = Found(start)
         for position, name in enumerate(names, 1):
             found = self.member(
                 found.first, name, want if position == len(names) else "type", asker
@@ -141,10 +139,12 @@ class Names:
                 values += referred or symbols_first(self._resolver.value(unit, term))
             elif entity.kind == "namespace":
                 values.append(Namespace(entity.qualified()))
-            else:
+            elif "partial" in entity.marks:
                 values.append(self._resolver.hierarchy.primary_part(entity))
+            else:
+                values.append(entity)
         if len(values) == 1 and _suits(values[0], want):
-            return Found((values[0],))
+            return Found(values[0])
         suited = [value for value in values if _suits(value, want)]
         if not suited and want == "type" and self._language.extends_variables:
             suited = [value for value in values if _kind(value) == "function"]
@@ -157,7 +157,10 @@ class Names:
         elif len(suited) > 1:
             # `typedef struct node node` names the struct, and an `extern` its definition.
             suited.sort(key=lambda v: isinstance(v, Entity) and _is_placeholder(v))
-        return Found(tuple(dict.fromkeys(suited)))
+        if not suited:
+            return NOTHING
+        first, *others = dict.fromkeys(suited)
+        return Found(first, others=tuple(others))
 
     def _in_container(self, level: Entity, name: str, want: Want) -> Found:
         own = level.members(name)
@@ -168,7 +171,7 @@ class Names:
         outer = len(level.declaration.qualifiers) if self._language.nested_namespaces else 0
         for length in range(len(names), len(names) - outer - 1, -1):
             found = self._in_namespace(names[:length], name, want, level.unit, own)
-            if found.values:
+            if found.first:
                 return found
         return NOTHING
 
@@ -176,14 +179,15 @@ class Names:
         self, names: tuple[str, ...], name: str, want: Want, asker: Unit, own: Sequence[Entity] = ()
     ) -> Found:
         whole = (*names, name)
-        found, named = NOTHING, self._catalog.named(whole, asker)
-        if named or own:
-            shared = [entity for entity in named if self._language.is_visible(entity, asker)]
-            if own and any("static" in entity.marks for entity in own):
-                shared = [entity for entity in shared if entity.unit.path == asker.path]
-            found = self.choose([*own, *(each for each in shared if each not in own)], want)
-        if not found.values and self._catalog.has_namespace(whole):
-            return Found((Namespace(whole),))
+        if not own and not self._catalog.knows(whole):
+            return NOTHING
+        named = self._catalog.named(whole, asker)
+        shared = [e for e in named if e not in own and self._language.is_visible(e, asker)]
+        if own and shared and any("static" in entity.marks for entity in own):
+            shared = [entity for entity in shared if entity.unit.path == asker.path]
+        found = self.choose([*own, *shared], want)
+        if not found.first and self._catalog.has_namespace(whole):
+            return Found(Namespace(whole))
         return found
 
     def _of_self(self, level: Entity, scope: Entity, name: str, want: Want) -> Found:
@@ -197,33 +201,36 @@ class Names:
                 if isinstance(around, Namespace)
                 else NOTHING
             )
-            return inside if inside.values else self.declared(level, name, want)
-        is_nested = want == "type" and self.declared(owner, name, want).values
+            return inside if inside.first else self.declared(level, name, want)
+        is_nested = want == "type" and name in owner.declaration.members
+        is_nested = is_nested and self.declared(owner, name, want).first is not None
         if not is_nested and hierarchy.is_resolving_bases(owner):
             return self.choose(hierarchy.members(owner, name), want)
+        if not is_nested and not hierarchy.may_have(owner, name):
+            return NOTHING
         this = self._resolver.this(scope) if self._language.bare_calls else None
         if not isinstance(this, Entity):
             this = Instance(owner)
         found = self._in_class(owner, this, name, want, scope.unit)
-        if level.kind == "extension" and not _is_known(found) and level.declaration.qualifiers:
+        if level.kind == "extension" and not is_known(found) and level.declaration.qualifiers:
             # `void ns::A::f() { … }` sees what surrounds the class.
             return self.lexical(owner.parent, name, want)
         return found
 
     def _in_class(self, of: Entity, receiver: Value, name: str, want: Want, asker: Unit) -> Found:
         on_class, in_test = isinstance(receiver, Entity), asker.is_test
-        values = self._memo.shared(
+        found = self._memo.shared(
             (of, name, want, on_class, in_test),
             of.is_public,
             lambda: self._class_members(of, name, want, on_class, in_test),
         )
-        return NOTHING if values is None else Found(values, receiver)
+        return NOTHING if found is None else Found(found.first, receiver, True, found.others)
 
     def _class_members(
         self, of: Entity, name: str, want: Want, on_class: bool, in_test: bool
-    ) -> tuple[Value, ...] | None:
+    ) -> Found | None:
         hierarchy = self._resolver.hierarchy
-        if want == "type" and (nested := self.declared(of, name, want).values):
+        if want == "type" and (nested := self.declared(of, name, want)).first:
             return nested
         candidates: list[Entity] = []
         outside: External | None = None
@@ -235,8 +242,10 @@ class Names:
             if name == CONSTRUCTOR and (candidates or self._language.overloads):
                 break
         if not candidates:
-            return None if outside is None or name == CONSTRUCTOR else (_outside(outside, name),)
-        if not self._language.overloads:
+            return (
+                None if outside is None or name == CONSTRUCTOR else Found(_outside(outside, name))
+            )
+        if len(candidates) > 1 and not self._language.overloads:
             candidates = [c for c in candidates if c.marked("static") == on_class] or candidates
         if self._language.mixins:
             candidates.sort(key=lambda candidate: candidate.marked("abstract"))
@@ -244,7 +253,7 @@ class Names:
             candidates = [c for c in candidates if not c.unit.is_test]
         if self._language.bare_calls and want == "value":
             want = "call"
-        return self.choose(candidates, want).values
+        return self.choose(candidates, want)
 
 
 def _outside(holder: External, name: str) -> External:
@@ -268,7 +277,7 @@ def _is_placeholder(entity: Entity) -> bool:
     return entity.kind == "alias" or (entity.kind == "variable" and entity.marked("prototype"))
 
 
-def _is_known(found: Found) -> bool:
+def is_known(found: Found) -> bool:
     """A library's class may have any member, so finding one there proves nothing."""
-    values = found.values
-    return bool(values) and (found.receiver is None or not isinstance(values[0], External))
+    first = found.first
+    return first is not None and (found.receiver is None or not isinstance(first, External))

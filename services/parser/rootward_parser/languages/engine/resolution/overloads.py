@@ -75,9 +75,18 @@ def choose(
     fitting = [function for function in functions if arguments.fit(function)] or list(functions)
     if len(fitting) == 1:
         return fitting[0], True
-    scores = [_score(resolver, function, arguments) for function in fitting]
-    alike = len({_shape(function) for function in fitting}) == 1
-    return fitting[scores.index(max(scores))], alike
+    unit = arguments.unit
+    given = [first_of(resolver.value(unit, index)) for index in arguments.terms]
+
+    def best() -> tuple[Entity, bool]:
+        scores = [_score(resolver, function, arguments, given) for function in fitting]
+        alike = len({_shape(function) for function in fitting}) == 1
+        return fitting[scores.index(max(scores))], alike
+
+    # Unless an argument is named or is a lambda, its type is all that counts.
+    by_types = all(unit.terms[at].operation not in ("named", "declared") for at in arguments.terms)
+    key = "overload", arguments.skipped, tuple(fitting), tuple(given)
+    return resolver.memo.shared(key, by_types, best)
 
 
 def _shape(function: Entity) -> tuple[str, ...]:
@@ -85,10 +94,12 @@ def _shape(function: Entity) -> tuple[str, ...]:
     return tuple(terms[parameter.type].text for parameter in function.declaration.parameters)
 
 
-def _score(resolver: Resolver, function: Entity, arguments: Arguments) -> float:
+def _score(
+    resolver: Resolver, function: Entity, arguments: Arguments, values: list[Value | None]
+) -> float:
     score = -0.5 * any(parameter.rest for parameter in function.declaration.parameters)
     for position, parameter in arguments.matched(function):
-        given = first_of(resolver.value(arguments.unit, arguments.terms[position]))
+        given = values[position]
         if given is None:
             continue
         wanted = resolver.instance(function.unit, parameter.type)

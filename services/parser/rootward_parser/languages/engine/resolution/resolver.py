@@ -71,7 +71,7 @@ class Resolver:
             case "declared":
                 declared = unit.entities[term.of]
                 is_import = declared.kind == "import"
-                return self.names.choose([declared], want) if is_import else Found((declared,))
+                return self.names.choose([declared], want) if is_import else Found(declared)
             case "module":
                 return self.language.locate(self, unit.entities[term.of], term.text, want)
             case "generic":
@@ -79,19 +79,21 @@ class Resolver:
             case "static":
                 return self.refer(unit, term.of, "type")
             case "root":
-                return Found((Namespace(),))
+                return Found(Namespace())
         holder = self.refer(unit, term.of, "type").first if want == "type" else None
         if holder is None or isinstance(holder, External) or _is(holder, "alias", "generic"):
             holder = self.value(unit, term.of)
         found = self.names.member(holder, term.text, want, unit)
-        if not found.values and isinstance(holder, Namespace):
-            return Found((External(".".join((*holder.names, term.text))),), holder)
+        if not found.first and isinstance(holder, Namespace):
+            return Found(External(".".join((*holder.names, term.text))), holder)
         certain = unit.terms[term.of].operation in ("self", "super") or (
             not isinstance(holder, Instance) and unit.terms[term.of].operation in _REFERENCES
         )
-        return found if certain else found.inferred()
+        return found if certain else Found(found.first, found.receiver, False, found.others)
 
     def value(self, unit: Unit, index: int) -> Value | None:
+        while (term := unit.terms[index]).operation in ("local", "named"):
+            index = term.of
         if not index:
             return None
         return self.memo.once(
@@ -101,8 +103,6 @@ class Resolver:
     def _value(self, unit: Unit, index: int) -> Value | None:
         term = unit.terms[index]
         match term.operation:
-            case "local" | "named":
-                return self.value(unit, term.of)
             case "instance":
                 declared = self.instance(unit, term.of)
                 return declared or (self.value(unit, term.items[0]) if term.items else None)
@@ -206,11 +206,11 @@ class Resolver:
                 return self.value(unit, index)
             case "self":
                 return self.this(unit.entities[term.of], static=False)
-        namesakes = self.refer(unit, index, "type").values
+        found = self.refer(unit, index, "type")
         # C# tells `Result` from `Result<T>`.
-        named = namesakes[0] if namesakes else None
-        if len(namesakes) > 1:
-            named = min(namesakes, key=lambda each: _arity(each) != len(arguments))
+        named = found.first
+        if found.others:
+            named = min(found.values, key=lambda each: _arity(each) != len(arguments))
         if isinstance(named, External):
             wraps = arguments and stdlib.is_wrapper(named)
             return arguments[0] if wraps else Instance(named, arguments)
