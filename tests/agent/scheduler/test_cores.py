@@ -4,6 +4,7 @@ import pytest
 
 from rootward.v1.run_pb2 import RUN_STATUS_VERIFIED
 from rootward_agent.environment.environment import Environment
+from rootward_agent.scheduler import cores
 from rootward_agent.scheduler.cores import Cores
 from tests.agent.runs import shop
 from tests.by_turn import by_turn
@@ -53,10 +54,24 @@ async def test_no_place_is_lost_to_a_command_that_is_cancelled_before_it_starts(
 
 
 async def test_a_slow_command_gives_its_place_up_and_goes_on(commands):
-    commands.cores = Cores(places=1, seconds=0.01)
+    commands.cores = Cores(places=1, seconds=0.01, is_spare=lambda: True)
     await commands.ask("a1", "a2", "a3")
     await eventually(lambda: commands.started == ["a1", "a2", "a3"])
     assert not any(task.done() for task in commands.tasks.values())
+
+
+async def test_on_a_busy_machine_slow_commands_hold_up_only_their_own_tenant(commands, monkeypatch):
+    monkeypatch.setattr(cores, "LOOK_SECONDS", 0.01)
+    looks, spare = [], []
+    commands.cores = Cores(places=2, seconds=0.01, is_spare=lambda: looks.append(1) or bool(spare))
+    await commands.ask("a1", "a2", "a3", "a4")
+    await eventually(lambda: len(looks) > 3)
+    await commands.ask("b1")
+    await eventually(lambda: commands.started == ["a1", "a2", "b1"])
+    await commands.end("a1")
+    await eventually(lambda: commands.started[3:] == ["a3"])
+    spare.append(True)
+    await eventually(lambda: commands.started[3:] == ["a3", "a4"])
 
 
 @pytest.mark.slow

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -20,20 +21,49 @@ from rootward_agent.environment.sandbox import (
 PLACES = 2 * (os.cpu_count() or 1)
 TURN_SECONDS = 5.0
 """A command that takes longer goes on without its place, so a slow one can't block the rest."""
+LOOK_SECONDS = 1.0
+_SPARE_CORES = 0.2
+
+
+class _IdleTime:
+    """Whether the machine has had time to spare since it was last looked at."""
+
+    def __init__(self) -> None:
+        self._looked = self._idle = 0.0
+        self._is_spare = False
+
+    def __call__(self) -> bool:
+        import psutil
+
+        if (passed := time.monotonic() - self._looked) >= LOOK_SECONDS / 2:
+            idle = psutil.cpu_times().idle
+            # A longer span would say nothing of the present.
+            self._is_spare = passed < 3 * LOOK_SECONDS and idle - self._idle > passed * _SPARE_CORES
+            self._looked, self._idle = self._looked + passed, idle
+        return self._is_spare
 
 
 class Cores:
-    """Lets a few commands start at a time. A free place goes to the tenant that holds the fewest.
+    """Lets a few commands start at a time. A free place goes to the tenant that runs the fewest.
 
     A low priority is not enough: dozens of commands together outweigh the process that answers
-    queries, and leave a tenant with one run a fiftieth of the machine.
+    queries, and leave a tenant with one run a fiftieth of the machine. So a tenant that runs
+    as many commands as there are places starts another only while the machine has time to spare.
     """
 
-    def __init__(self, places: int = PLACES, seconds: float = TURN_SECONDS) -> None:
+    def __init__(
+        self,
+        places: int = PLACES,
+        seconds: float = TURN_SECONDS,
+        is_spare: Callable[[], bool] | None = None,
+    ) -> None:
         self._places = places
         self._seconds = seconds
         self._waiting: dict[asyncio.Event, str] = {}
         self._holding: dict[asyncio.Event, str] = {}
+        self._slow: dict[asyncio.Event, str] = {}
+        self._is_spare = is_spare or _IdleTime()
+        self._looking: asyncio.TimerHandle | None = None
 
     async def sandboxes(self, settings: Settings, scope: Scope) -> Sandboxes:
         """Those that the settings choose on this machine, with each command taking its turn."""
@@ -47,22 +77,31 @@ class Cores:
         self._call_next()
         try:
             await called.wait()
-            expiry = asyncio.get_running_loop().call_later(self._seconds, self._leave, called)
+            expiry = asyncio.get_running_loop().call_later(self._seconds, self._go_on, called)
             yield
         finally:
             if expiry:
                 expiry.cancel()
             self._leave(called)
 
+    def _go_on(self, called: asyncio.Event) -> None:
+        self._slow[called] = self._holding.pop(called)
+        self._call_next()
+
     def _leave(self, called: asyncio.Event) -> None:
-        self._waiting.pop(called, None)
-        self._holding.pop(called, None)
+        for commands in (self._waiting, self._holding, self._slow):
+            commands.pop(called, None)
         self._call_next()
 
     def _call_next(self) -> None:
-        if self._waiting and len(self._holding) < self._places:
-            held = Counter(self._holding.values())
-            called = min(self._waiting, key=lambda each: held[self._waiting[each]])
+        if self._looking:
+            self._looking.cancel()
+        while self._waiting and len(self._holding) < self._places:
+            running = Counter([*self._holding.values(), *self._slow.values()])
+            called = min(self._waiting, key=lambda each: running[self._waiting[each]])
+            if running[self._waiting[called]] >= self._places and not self._is_spare():
+                self._looking = asyncio.get_running_loop().call_later(LOOK_SECONDS, self._call_next)
+                return
             self._holding[called] = self._waiting.pop(called)
             called.set()
 

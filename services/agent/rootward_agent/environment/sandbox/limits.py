@@ -8,7 +8,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -114,8 +114,7 @@ def exceeded_by(
     sizes: dict[psutil.Process, int] = {}
     threads = 0
     with suppress(psutil.Error):
-        root = psutil.Process(leader)
-        for process in (root, *root.children(recursive=True)):
+        for process in _family(psutil.Process(leader)):
             with suppress(psutil.Error), process.oneshot():
                 threads += process.num_threads()
                 sizes[process] = process.memory_info().rss
@@ -126,6 +125,20 @@ def exceeded_by(
     if sum(sizes.values()) > most and sum(map(_own_share, sizes)) > most:
         return "memory"
     return "disk" if room.is_exceeded() else ""
+
+
+def _family(root: psutil.Process) -> Iterator[psutil.Process]:
+    """psutil reads every process of the machine for this, which adds up over dozens of commands."""
+    if not os.path.exists("/proc/thread-self/children"):
+        yield from (root, *root.children(recursive=True))
+        return
+    pids = [root.pid]
+    for pid in pids:
+        with suppress(psutil.Error, OSError):
+            yield psutil.Process(pid)
+            for thread in os.listdir(f"/proc/{pid}/task"):
+                with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as listed:
+                    pids += map(int, listed.read().split())
 
 
 def _own_share(process: psutil.Process) -> int:
