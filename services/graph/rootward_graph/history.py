@@ -179,6 +179,10 @@ class History:
             await self._bus.records.delete_under(key(scope.tenant, "pin", scope.repository))
             await self._bus.records.delete(_default_line(scope))
 
+    async def numbers(self, branch: Scope) -> list[int]:
+        """Of the snapshots that are kept."""
+        return [snapshot.scope.snapshot for snapshot in await self._store.snapshots(branch)]
+
     async def branches(self, scope: Scope) -> list[str]:
         return [branch.name for branch in await self._store.branches(scope)]
 

@@ -62,7 +62,8 @@ class GraphService:
     async def begin_snapshot(self, request: api.BeginSnapshotRequest) -> api.BeginSnapshotResponse:
         base = request.base
         scope, draft = await self._history.begin(request.scope, base.line, base.snapshot)
-        return api.BeginSnapshotResponse(scope=scope, draft=draft)
+        kept = await self._history.numbers(scope)
+        return api.BeginSnapshotResponse(scope=scope, draft=draft, kept=kept)
 
     async def write_units(self, request: api.WriteUnitsRequest) -> api.WriteUnitsResponse:
         await self._history.write(request.scope, request.draft, request.units, request.removed)

@@ -40,7 +40,8 @@ class CatchUp:
         """Its notes and `pending` say what is not up to date. Zero `seconds` means the default."""
         deadline, task = time.monotonic() + seconds, self._join(scope).task
         default = _SERVER_WAIT_SECONDS if self._runtime.serving else None
-        await asyncio.wait([task], timeout=seconds or default)
+        if not task.done():
+            await asyncio.wait([task], timeout=seconds or default)
         result = self._outcome(scope, task)
         while seconds >= _PATIENT_SECONDS and (result.deferred or result.under_way):
             if (left := deadline - time.monotonic() - _RETRY_SECONDS) <= 0:

@@ -46,7 +46,7 @@ class Vector:
     async def begin_text(self, request: pb.BeginTextRequest) -> pb.BeginTextResponse:
         scope = _draft(request.scope)
         if not request.HasField("base"):
-            await self._store.begin(scope, empty=request.empty)
+            await self._store.begin(scope, empty=request.empty, kept=list(request.kept))
         elif request.empty or scope.snapshot != 1 or request.base.line == scope.line:
             raise invalid("A base is of another line, and for a first snapshot; drop it.")
         else:

@@ -84,21 +84,27 @@ class BeginSnapshotResponse(_message.Message):
 
     SCOPE_FIELD_NUMBER: _builtins.int
     DRAFT_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
     draft: _builtins.str
     """Proves that the draft is still the caller's: writes to a discarded draft are refused."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope:
         """Its number is the head's plus one."""
 
+    @_builtins.property
+    def kept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of the line's snapshots that can still be read."""
+
     def __init__(
         self,
         *,
         scope: _common_pb2.Scope | None = ...,
         draft: _builtins.str = ...,
+        kept: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "kept", b"kept", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

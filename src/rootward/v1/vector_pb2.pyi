@@ -30,6 +30,7 @@ class BeginTextRequest(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     EMPTY_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
     empty: _builtins.bool
     """Starts with no files rather than with those of the snapshot before."""
     @_builtins.property
@@ -40,16 +41,21 @@ class BeginTextRequest(_message.Message):
         Only the line and the number are read.
         """
 
+    @_builtins.property
+    def kept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The numbers of snapshots whose words stay, however many newer ones there are."""
+
     def __init__(
         self,
         *,
         scope: _common_pb2.Scope | None = ...,
         empty: _builtins.bool = ...,
         base: _common_pb2.Scope | None = ...,
+        kept: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "empty", b"empty", "scope", b"scope"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "empty", b"empty", "kept", b"kept", "scope", b"scope"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

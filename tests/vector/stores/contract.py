@@ -113,6 +113,24 @@ class StoreContract:
         assert set(await found(store, at(2), "red")) == {"a.py::g", "c.py::f"}
         assert set(await found(store, at(3), "red")) == {"d.py::f"}
 
+    async def test_a_snapshot_that_the_graph_keeps_outlives_those_around_it(
+        self, store, monkeypatch
+    ):
+        for module in "sqlite.tables", "weaviate.writing":
+            monkeypatch.setattr(f"rootward_vector.stores.{module}.KEPT_SNAPSHOTS", 1)
+        monkeypatch.setattr("rootward_vector.stores.sqlite.tables._SWEEP_AT", 1)
+
+        async def edit(number, kept):
+            await store.begin(at(number), empty=number == 1, kept=kept)
+            await store.write(at(number), ["a.py"], [document("a.py::f", f"v{number} ")])
+
+        for number in range(1, 7):
+            await edit(number, [2])
+        assert [n for n in range(1, 7) if await store.holds(at(n))] == [2, 5, 6]
+        assert [n for n in range(1, 7) if await found(store, at(n), f"v{n}")] == [2, 5, 6]
+        await edit(7, [])
+        assert not await store.holds(at(2)) and not await found(store, at(2), "v2")
+
     async def test_beginning_again_discards_a_draft(self, store):
         await publish(store, at(1), [document("a.py::f", "red "), document("b.py::f", "red ")])
         await publish(store, at(2), [document("a.py::draft", "red ")], ["b.py"], empty=False)

@@ -1,6 +1,7 @@
 """A branch's files as they were at the last snapshot, and as they are now."""
 
 import hashlib
+from collections.abc import Iterator, Mapping
 
 from msgspec import structs
 
@@ -8,7 +9,7 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import ReadFileRequest
 from rootward_parser.bridge import BlockingBlobs
-from rootward_parser.codec import DataLost
+from rootward_parser.codec import DataLost, pack, unpack
 from rootward_parser.facts import Skip
 from rootward_parser.index.job import Job
 from rootward_parser.index.sharded_map import ShardedMap, Sharding
@@ -26,13 +27,41 @@ def file_table(
     return ShardedMap(blobs, f"{state_key(branch)}.files", dict[str, FileState], sharding, new=new)
 
 
+def _hash(data: bytes) -> str:
+    """A cache that a tenant's repositories share needs a hash that can't be forged."""
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+class PackedTexts(Mapping[str, bytes]):
+    """Texts by path. A first index holds every file's, so they are compressed."""
+
+    def __init__(self) -> None:
+        self._packed: dict[str, bytes] = {}
+
+    def add(self, path: str, text: bytes) -> None:
+        # The copy is of the right size, which the compressor's result is not.
+        self._packed[path] = bytes(memoryview(pack(text)))
+
+    def __getitem__(self, path: str) -> bytes:
+        return unpack(self._packed[path], bytes)
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._packed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+
 class BranchFiles:
     def __init__(self, job: Job, table: ShardedMap[FileState]) -> None:
         self._job = job
         self._table = table
         self.before = table.everything()
         self.now = dict(self.before)
-        self.fresh: dict[str, bytes] = {}
+        self.fresh = PackedTexts()
         """The text of the files whose content changed."""
         self._touched: set[str] = set()
 
@@ -51,21 +80,26 @@ class BranchFiles:
         ]
         for done, (path, data) in enumerate(self._job.tree.read(to_read)):
             self._job.report("reading", done, len(to_read))
-            source = data if isinstance(data, Skip) else selection.content(path, data)
-            if isinstance(source, Skip):
+            old = self.before.get(path)
+            if isinstance(data, Skip):
                 # A file that could not be read is tried again, since the cause may pass.
-                state = FileState(NO_STAMP if data is source else stamps[path], fault=source.reason)
+                source: bytes | Skip = data
+                state = FileState(NO_STAMP, fault=data.reason)
+            elif (raw := _hash(data)) == (old and (old.raw or old.content)):
+                self.put(path, structs.replace(self.before[path], stamp=stamps[path]))
+                continue
+            elif isinstance(source := selection.content(path, data), Skip):
+                state = FileState(stamps[path], fault=source.reason, raw=raw)
             else:
                 suffix = selection.suffix(path) or script_suffix(path, source)
-                # A cache that a tenant's repositories share needs a hash that can't be forged.
-                state = FileState(stamps[path], hashlib.sha256(source).hexdigest()[:32], suffix)
-            old = self.before.get(path)
+                content, raw = (raw, "") if source is data else (_hash(source), raw)
+                state = FileState(stamps[path], content, suffix, raw=raw)
             if old and old.content and old.content == state.content:
-                state = structs.replace(old, stamp=state.stamp)
+                state = structs.replace(old, stamp=state.stamp, raw=state.raw)
             elif state.content or (old and old.content):
                 changed.append(path)
                 if not isinstance(source, Skip):
-                    self.fresh[path] = source
+                    self.fresh.add(path, source)
             self.put(path, state)
         return sorted(changed)
 

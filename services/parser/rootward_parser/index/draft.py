@@ -6,11 +6,14 @@ from functools import cached_property
 from rootward.v1 import graph_pb2, vector_pb2
 from rootward.v1.common_pb2 import Scope, Snapshot
 from rootward_parser.index.job import Job
-from rootward_parser.index.units import PIECE_BYTES, pieces
+from rootward_parser.index.units import pieces
+
+_BATCH_BYTES = 2_000_000
+"""A store takes some twenty times as much memory to write it, and smaller ones cost more time."""
 
 
 class Batcher:
-    """Gathers changes into requests of the largest size."""
+    """Gathers changes into requests."""
 
     def __init__(self, send: Callable[[list[bytes], list[str]], None]) -> None:
         self._send = send
@@ -35,7 +38,7 @@ class Batcher:
             self._units, self._removed, self._size = [], [], 0
 
     def _reserve(self, size: int) -> None:
-        if self._size + size > PIECE_BYTES:
+        if self._size + size > _BATCH_BYTES:
             self.flush()
         self._size += size + 8
         self.used = True
@@ -74,6 +77,7 @@ class Draft:
         request = vector_pb2.BeginTextRequest(
             scope=begun.scope, empty=self.new_text, base=self._base
         )
+        request.kept.extend(begun.kept)
         self._wait(vector.begin_text(request))
         return begun
 

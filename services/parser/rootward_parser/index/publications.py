@@ -21,7 +21,10 @@ class Publications:
         return self._table.get(key) or ()
 
     def everything(self) -> dict[str, list[Published]]:
-        return {k: v for k, v in self._table.everything().items() if not k.startswith(_KEYS_OF)}
+        """For others to link with. The table lets go of it, so that it is freed after that."""
+        found = {k: v for k, v in self._table.everything().items() if not k.startswith(_KEYS_OF)}
+        self._table.shrink()
+        return found
 
     def replace(self, path: str, values: Mapping[str, bytes]) -> Iterator[str]:
         """Set all that a file publishes, and yield the keys whose look-ups now differ."""

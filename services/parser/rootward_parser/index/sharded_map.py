@@ -40,6 +40,8 @@ class ShardedMap(Generic[V]):
             for number in range(sharding.shards if new else 0)
         }
         self._changed = set(self._shards)
+        self._packed: dict[int, bytes] = {}
+        """Changed shards that are not saved yet."""
 
     def get(self, name: str) -> V | None:
         place, number = divmod(name_hash(name), self._count)
@@ -75,11 +77,19 @@ class ShardedMap(Generic[V]):
                 merged |= self._bucket(number, place)
         return merged
 
+    def shrink(self) -> None:
+        """Keep the shards only as they are stored, in a twentieth of the memory."""
+        for number in self._changed:
+            self._packed[number] = bytes(memoryview(pack(self._shards.pop(number))))
+        self._shards.clear()
+        self._changed.clear()
+
     def save(self) -> None:
-        changed = sorted(self._changed)
+        self.shrink()
+        changed = sorted(self._packed)
         for start in range(0, len(changed), _SHARDS_PER_WRITE):
             numbers = changed[start : start + _SHARDS_PER_WRITE]
-            self._blobs.put_many({f"{self._name}.{n}": pack(self._shards[n]) for n in numbers})
+            self._blobs.put_many({f"{self._name}.{n}": self._packed[n] for n in numbers})
 
     def _bucket(self, number: int, place: int) -> dict[str, V]:
         if number not in self._shards:
@@ -91,6 +101,6 @@ class ShardedMap(Generic[V]):
 
     def _load(self, numbers: Iterable[int]) -> None:
         names = {f"{self._name}.{n}": n for n in numbers if n not in self._shards}
-        found = self._blobs.get_many(list(names))
+        found = self._blobs.get_many([name for name, n in names.items() if n not in self._packed])
         for name, number in names.items():
-            self._shards[number] = [*unpack(found.get(name), list[Raw])]
+            self._shards[number] = [*unpack(self._packed.get(number) or found.get(name), list[Raw])]

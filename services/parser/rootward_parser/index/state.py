@@ -31,6 +31,8 @@ class FileState(Struct, array_like=True, gc=False):
     publishing_fault: str = ""
     has_cases: bool = True
     """False for a Python module that is only named like a test."""
+    raw: str = ""
+    """The hash of its bytes on disk, unless they are its content."""
 
 
 class Summary(Struct, array_like=True):

@@ -174,16 +174,16 @@ class Update:
         self._files.put(path, state)
         stored = self._stored.get(path) or FileState(NO_STAMP)
         differs = stored.digest != state.digest
-        if self._draft.new_text or (differs and stored.text_digest != state.text_digest):
-            self._draft.text.write(symbols + self._header(path, with_text=True))
+        for_text = self._draft.new_text or (differs and stored.text_digest != state.text_digest)
         # The graph keeps text in blobs, so if our state was lost, the text may be too.
+        for_graph = stored.content != state.content or not self._summary
+        header = with_text = Unit(digest=state.digest).SerializeToString()
+        if for_text or for_graph:
+            with_text += Unit(text=self._files.source(path).decode()).SerializeToString()
+        if for_text:
+            self._draft.text.write(symbols + with_text)
         if differs or not self._summary:
-            with_text = stored.content != state.content or not self._summary
-            self._draft.graph.write(whole + self._header(path, with_text=with_text))
-
-    def _header(self, path: str, *, with_text: bool) -> bytes:
-        text = self._files.source(path).decode() if with_text else None
-        return Unit(digest=self._files.now[path].digest, text=text).SerializeToString()
+            self._draft.graph.write(whole + (with_text if for_graph else header))
 
     def _write_groups(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
         """Write the packages and dependencies that differ, and remove every unit that is gone."""

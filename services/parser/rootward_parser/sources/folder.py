@@ -231,8 +231,10 @@ class Folder:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 return Skip(_SPECIAL)
-            with open(descriptor, "rb", closefd=False) as file:
-                return file.read(min(limit, status.st_size))
+            data, size = b"", min(limit, status.st_size)
+            while len(data) < size and (piece := os.read(descriptor, size - len(data))):
+                data += piece
+            return data
         except OSError as error:
             return Skip(_unreadable(error))
         finally:

@@ -17,7 +17,7 @@ from rootward_vector.text.documents import Document as Document
 from rootward_vector.text.documents import Field as Field
 
 KEPT_SNAPSHOTS = 200
-"""How many snapshots back a run may still be reading."""
+"""How many of the latest snapshots stay, whether or not anything reads them."""
 OPEN = 1 << 40
 """The `until` of a document that no later snapshot has replaced."""
 
@@ -51,10 +51,11 @@ def no_text() -> RootwardError:
 
 
 class SearchStore(Protocol):
-    async def begin(self, scope: Scope, *, empty: bool) -> None:
+    async def begin(self, scope: Scope, *, empty: bool, kept: Collection[int] = ()) -> None:
         """Open a snapshot, and discard whatever was written under its number or above.
 
-        It starts with the documents of the snapshot before, unless `empty`.
+        It starts with the documents of the snapshot before, unless `empty`. Snapshots before the
+        last `KEPT_SNAPSHOTS` may be dropped, but for those in `kept`.
         """
 
     async def begin_from(self, scope: Scope, base: Scope) -> None:

@@ -80,7 +80,7 @@ def begin(db: Connection, scope: Scope, draft: str, base: Scope | None) -> set[s
 
 
 def write(db: Connection, scope: Scope, parts: Sequence[UnitPart], removed: Sequence[str]) -> None:
-    db.execute("PRAGMA cache_size = -16000")
+    db.execute("PRAGMA cache_size = -12000")
     branch, family = place_of(db, scope)
     firsts = {part.path: part for part in parts if not part.continued}
     given = {"branch": branch, "at": scope.snapshot, "paths": json.dumps([*removed, *firsts])}

@@ -50,7 +50,7 @@ class SqliteSearchStore:
         self._files.clear()
         self._views.clear()
 
-    async def begin(self, scope: Scope, *, empty: bool) -> None:
+    async def begin(self, scope: Scope, *, empty: bool, kept: Collection[int] = ()) -> None:
         # Only here, so that no query or late write brings a deleted repository's folder back.
         folder = self._path(scope).parent
         try:
@@ -58,7 +58,7 @@ class SqliteSearchStore:
         except OSError as error:
             raise unwritable(folder, error) from error
         with self._file(scope) as file:
-            await file.write(lambda db: tables.begin(db, scope.snapshot, empty))
+            await file.write(lambda db: tables.begin(db, scope.snapshot, empty, kept))
 
     async def begin_from(self, scope: Scope, base: Scope) -> None:
         path = self._path(scope)

@@ -64,7 +64,7 @@ def meanings(
     ]
 
 
-def begin(db: sqlite3.Connection, snapshot: int, empty: bool) -> None:
+def begin(db: sqlite3.Connection, snapshot: int, empty: bool, kept: Collection[int]) -> None:
     if db.execute("DELETE FROM snapshots WHERE number >= ?", (snapshot,)).rowcount:
         db.execute("UPDATE documents SET since = 0, until = 0 WHERE since >= ?", (snapshot,))
         db.execute(
@@ -74,7 +74,7 @@ def begin(db: sqlite3.Connection, snapshot: int, empty: bool) -> None:
         db.execute(f"UPDATE documents SET until = ? WHERE until = {OPEN}", (snapshot,))
     whole = empty or snapshot == 1 or holds(db, snapshot - 1)
     db.execute("INSERT INTO snapshots VALUES (?, ?)", (snapshot, whole))
-    _sweep(db, max(0, snapshot - KEPT_SNAPSHOTS))
+    _sweep(db, max(0, snapshot - KEPT_SNAPSHOTS), kept)
     touch(db)
 
 
@@ -144,14 +144,17 @@ def _forget_meanings(db: sqlite3.Connection, ids: Sequence[str]) -> None:
     )
 
 
-def _sweep(db: sqlite3.Connection, horizon: int) -> None:
+def _sweep(db: sqlite3.Connection, horizon: int, kept: Collection[int]) -> None:
     """Remove what no kept snapshot has, once there is enough to pay for reading every posting."""
-    ended = f"FROM documents WHERE until <= {horizon} AND until < {OPEN}"
+    older = [number for number in kept if number < horizon]
+    ended = f"""FROM documents WHERE until <= {horizon} AND until < {OPEN} AND NOT EXISTS (
+                SELECT 1 FROM json_each('{older}') WHERE since <= value AND value < until)"""
     if db.execute(f"SELECT count(*) {ended}").fetchone()[0] < _SWEEP_AT:
         return
     postings.forget(db, [number for (number,) in db.execute(f"SELECT number {ended}")])
     db.execute(f"DELETE {ended}")
-    db.execute("DELETE FROM snapshots WHERE number < ?", (horizon,))
+    dropped = "number < ? AND number NOT IN (SELECT value FROM json_each(?))"
+    db.execute(f"DELETE FROM snapshots WHERE {dropped}", (horizon, json.dumps(older)))
     orphans = db.execute("SELECT id FROM meanings WHERE id NOT IN (SELECT id FROM documents)")
     _forget_meanings(db, [symbol_id for (symbol_id,) in orphans])
 

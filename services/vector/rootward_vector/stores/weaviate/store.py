@@ -37,9 +37,9 @@ class WeaviateSearchStore:
             state = await state_of(self._server, scope)
             yield BranchWriter(self._server, self._locks, scope, state)
 
-    async def begin(self, scope: Scope, *, empty: bool) -> None:
+    async def begin(self, scope: Scope, *, empty: bool, kept: Collection[int] = ()) -> None:
         async with self._writer(scope) as writer:
-            await writer.begin(empty)
+            await writer.begin(empty, kept)
 
     async def begin_from(self, scope: Scope, base: Scope) -> None:
         await self.delete_branch(scope)

@@ -5,7 +5,7 @@ import base64
 import struct
 import uuid
 from collections.abc import Collection, Iterator, Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import msgspec
 from weaviate.classes.query import Filter as Where
@@ -62,22 +62,26 @@ class BranchWriter:
         self._branch = layout.branch_of(scope)
         self._shards = shards_of(self._row())
 
-    async def begin(self, empty: bool) -> None:
+    async def begin(self, empty: bool, kept: Collection[int]) -> None:
         number, opened = self._scope.snapshot, self._state.snapshots
         if empty or not opened:
             await self._server.prepare(self._shards)
         since, until = Where.by_property("since"), Where.by_property("until")
         horizon = number - KEPT_SNAPSHOTS
+        staying = [-1, *sorted(each for each in kept if each < horizon), horizon]
+        gaps = [(a, b) for a, b in pairwise(staying) if any(a < each < b for each in opened)]
         for shard in self._shards:
             if any(earlier >= number for earlier in opened):
                 await self._server.delete(shard, since.greater_or_equal(number))
                 await self._end(shard, until.greater_or_equal(number) & until.less_than(OPEN), OPEN)
-            if horizon > 0:
-                await self._server.delete(shard, until.less_or_equal(horizon))
+            for before, after in gaps:
+                await self._server.delete(
+                    shard, since.greater_than(before) & until.less_or_equal(after)
+                )
         whole = empty or number == 1 or opened.get(number - 1, False)
-        kept = {earlier: held for earlier, held in opened.items() if horizon <= earlier < number}
+        left = {n: held for n, held in opened.items() if n < number and (n >= horizon or n in kept)}
         # Noted before rows are ended, so that the next attempt undoes an interrupted one.
-        self._state.snapshots = kept | {number: whole and not empty}
+        self._state.snapshots = left | {number: whole and not empty}
         await self._save()
         if empty:
             for shard in self._shards:
