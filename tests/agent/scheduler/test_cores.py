@@ -54,24 +54,37 @@ async def test_no_place_is_lost_to_a_command_that_is_cancelled_before_it_starts(
 
 
 async def test_a_slow_command_gives_its_place_up_and_goes_on(commands):
-    commands.cores = Cores(places=1, seconds=0.01, is_spare=lambda: True)
+    commands.cores = Cores(places=1, seconds=0.01, has_room=lambda: True)
     await commands.ask("a1", "a2", "a3")
     await eventually(lambda: commands.started == ["a1", "a2", "a3"])
     assert not any(task.done() for task in commands.tasks.values())
 
 
-async def test_on_a_busy_machine_slow_commands_hold_up_only_their_own_tenant(commands, monkeypatch):
+async def test_slow_commands_that_compute_hold_up_only_their_own_tenant(commands, monkeypatch):
     monkeypatch.setattr(cores, "LOOK_SECONDS", 0.01)
-    looks, spare = [], []
-    commands.cores = Cores(places=2, seconds=0.01, is_spare=lambda: looks.append(1) or bool(spare))
+    looks, room = [], []
+    commands.cores = Cores(places=2, seconds=0.01, has_room=lambda: looks.append(1) or bool(room))
     await commands.ask("a1", "a2", "a3", "a4")
     await eventually(lambda: len(looks) > 3)
     await commands.ask("b1")
     await eventually(lambda: commands.started == ["a1", "a2", "b1"])
     await commands.end("a1")
     await eventually(lambda: commands.started[3:] == ["a3"])
-    spare.append(True)
+    room.append(True)
     await eventually(lambda: commands.started[3:] == ["a3", "a4"])
+
+
+async def test_commands_that_only_wait_leave_room_and_those_that_compute_do_not(monkeypatch):
+    monkeypatch.setattr(cores, "LOOK_SECONDS", 0)
+    has_room = cores._Room(2)
+    for script, expected in ("exec sleep 600", True), ("while :; do :; done", False):
+        started = [await asyncio.create_subprocess_exec("sh", "-c", script) for _ in range(2)]
+        try:
+            await eventually(lambda expected=expected: has_room() == expected)
+        finally:
+            for process in started:
+                process.kill()
+                await process.wait()
 
 
 @pytest.mark.slow

@@ -5,8 +5,11 @@ import os
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
+
+import psutil
 
 from rootward.config import Settings
 from rootward.v1.common_pb2 import Scope
@@ -17,30 +20,37 @@ from rootward_agent.environment.sandbox import (
     Sandboxes,
     choose_sandboxes,
 )
+from rootward_agent.environment.sandbox.limits import family
 
 PLACES = 2 * (os.cpu_count() or 1)
 TURN_SECONDS = 5.0
 """A command that takes longer goes on without its place, so a slow one can't block the rest."""
 LOOK_SECONDS = 1.0
-_SPARE_CORES = 0.2
 
 
-class _IdleTime:
-    """Whether the machine has had time to spare since it was last looked at."""
+class _Room:
+    """Whether fewer than `most` of this process's descendants are computing or waiting to.
 
-    def __init__(self) -> None:
-        self._looked = self._idle = 0.0
-        self._is_spare = False
+    The machine's idle time would also count other work, beside which commands would get no share.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._looked = 0.0
+        self._is_left = True
 
     def __call__(self) -> bool:
-        import psutil
+        if time.monotonic() > self._looked + LOOK_SECONDS / 2:
+            busy = filter(_is_computing, islice(family(psutil.Process()), 1, None))
+            self._is_left = len(list(islice(busy, self._most))) < self._most
+            self._looked = time.monotonic()
+        return self._is_left
 
-        if (passed := time.monotonic() - self._looked) >= LOOK_SECONDS / 2:
-            idle = psutil.cpu_times().idle
-            # A longer span would say nothing of the present.
-            self._is_spare = passed < 3 * LOOK_SECONDS and idle - self._idle > passed * _SPARE_CORES
-            self._looked, self._idle = self._looked + passed, idle
-        return self._is_spare
+
+def _is_computing(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.status() == psutil.STATUS_RUNNING
+    return False
 
 
 class Cores:
@@ -48,21 +58,21 @@ class Cores:
 
     A low priority is not enough: dozens of commands together outweigh the process that answers
     queries, and leave a tenant with one run a fiftieth of the machine. So a tenant that runs
-    as many commands as there are places starts another only while the machine has time to spare.
+    as many commands as there are places starts another only while most of them are just waiting.
     """
 
     def __init__(
         self,
         places: int = PLACES,
         seconds: float = TURN_SECONDS,
-        is_spare: Callable[[], bool] | None = None,
+        has_room: Callable[[], bool] | None = None,
     ) -> None:
         self._places = places
         self._seconds = seconds
         self._waiting: dict[asyncio.Event, str] = {}
         self._holding: dict[asyncio.Event, str] = {}
         self._slow: dict[asyncio.Event, str] = {}
-        self._is_spare = is_spare or _IdleTime()
+        self._has_room = has_room or _Room(places)
         self._looking: asyncio.TimerHandle | None = None
 
     async def sandboxes(self, settings: Settings, scope: Scope) -> Sandboxes:
@@ -99,7 +109,7 @@ class Cores:
         while self._waiting and len(self._holding) < self._places:
             running = Counter([*self._holding.values(), *self._slow.values()])
             called = min(self._waiting, key=lambda each: running[self._waiting[each]])
-            if running[self._waiting[called]] >= self._places and not self._is_spare():
+            if running[self._waiting[called]] >= self._places and not self._has_room():
                 self._looking = asyncio.get_running_loop().call_later(LOOK_SECONDS, self._call_next)
                 return
             self._holding[called] = self._waiting.pop(called)

@@ -23,7 +23,7 @@ class LoadingGraph(Graph):
     async def files_with(self, names: Sequence[str]) -> set[str] | None:
         # If each query read every file meanwhile, a busy server would never finish loading.
         words = await asyncio.shield(self.words)
-        return words and words.files_with(names)
+        return words.files_with(names) if words else None
 
 
 @dataclass(frozen=True)
@@ -40,4 +40,4 @@ class HeldGraph(Graph):
         return members(self.held.by_path, [p for p in paths if not is_credential_file(p)])
 
     async def files_with(self, names: Sequence[str]) -> set[str] | None:
-        return self.words and self.words.files_with(names)
+        return self.words.files_with(names) if self.words else None

@@ -25,7 +25,7 @@ Groups = dict[str, tuple[T, ...]]
 
 
 # Most walks want none or only these, and so need not pass over the others.
-_APART = {EDGE_KIND_OVERRIDES: 1, EDGE_KIND_CONTAINS: 2, EDGE_KIND_FLOWS: 2}
+_APART: Mapping[int, int] = {EDGE_KIND_OVERRIDES: 1, EDGE_KIND_CONTAINS: 2, EDGE_KIND_FLOWS: 2}
 _PARTS = range(3)
 
 

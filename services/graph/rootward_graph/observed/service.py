@@ -71,7 +71,7 @@ class Observations:
         from rootward_graph.observed.impact import observed_tests
 
         view = await self._view(graph)
-        return view and partial(observed_tests, graph, view)
+        return partial(observed_tests, graph, view) if view else None
 
     async def _view(self, graph: Graph) -> View | None:
         if not (stamp := await self._recordings.stamp(graph.scope)):

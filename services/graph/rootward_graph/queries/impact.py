@@ -41,6 +41,7 @@ async def impact(
     await reach.spread_guesses()
     linked, of_recording = list(reach.tests.values()), list[str]()
     page = slice(offset, offset + (limit or DEFAULT_TESTS))
+    confidences: list[int]
     if refine:
         refined, of_recording = await refine(list(starts.values()), [s.message() for s in linked])
         tests, confidences = refined[page], [step.via.confidence for step in refined]

@@ -45,7 +45,7 @@ class Step(Struct, gc=False):
     via: Link | None = None
 
     def message(self) -> Reached:
-        reached = Reached(depth=self.depth, via=self.via and edge_of(self.via))
+        reached = Reached(depth=self.depth, via=edge_of(self.via) if self.via else None)
         reached.symbol.MergeFromString(self.node.body)
         return reached
 

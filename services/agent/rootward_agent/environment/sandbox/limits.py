@@ -114,7 +114,7 @@ def exceeded_by(
     sizes: dict[psutil.Process, int] = {}
     threads = 0
     with suppress(psutil.Error):
-        for process in _family(psutil.Process(leader)):
+        for process in family(psutil.Process(leader)):
             with suppress(psutil.Error), process.oneshot():
                 threads += process.num_threads()
                 sizes[process] = process.memory_info().rss
@@ -127,7 +127,7 @@ def exceeded_by(
     return "disk" if room.is_exceeded() else ""
 
 
-def _family(root: psutil.Process) -> Iterator[psutil.Process]:
+def family(root: psutil.Process) -> Iterator[psutil.Process]:
     """psutil reads every process of the machine for this, which adds up over dozens of commands."""
     if not os.path.exists("/proc/thread-self/children"):
         yield from (root, *root.children(recursive=True))
