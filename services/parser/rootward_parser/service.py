@@ -10,6 +10,7 @@ from contextlib import AbstractAsyncContextManager, aclosing
 from rootward.bus import key
 from rootward.errors import Reason, RootwardError, invalid, not_found, not_ready
 from rootward.jobs.deletion_lock import unless_deleted
+from rootward.lru import LruCache
 from rootward.network import Network
 from rootward.rpc.batches import batches
 from rootward.services import Runtime
@@ -37,6 +38,7 @@ class Parser:
         self._runtime = runtime
         self._remote_callers = RemoteCallers(runtime)
         self._folders = Folders(runtime)
+        self._skipped = LruCache[tuple[str, ...], tuple[dict[str, str], list[pb.IndexResponse]]](4)
 
     async def index(self, request: pb.IndexRequest) -> AsyncIterator[pb.IndexResponse]:
         # The work never waits for the caller, so one that stops reading can't keep the lock.
@@ -76,9 +78,18 @@ class Parser:
         telemetry.count("files_parsed", result.parsed)
         telemetry.count("files_linked", result.linked)
         telemetry.observe("index_duration_seconds", time.monotonic() - began)
-        for batch in batches(Skipped(path=path, reason=reasons[path]) for path in sorted(reasons)):
-            bridge.send(pb.IndexResponse(skipped=pb.SkippedFiles(files=batch)))
+        for step in self._skipped_steps(location.scope, reasons):
+            bridge.send(step)
         bridge.send(pb.IndexResponse(result=result))
+
+    def _skipped_steps(self, scope: Scope, reasons: dict[str, str]) -> list[pb.IndexResponse]:
+        """They seldom change, and listing thousands would be much of an edit's cost."""
+        name = scope.tenant, scope.repository, scope.line
+        if not (known := self._skipped.get(name)) or known[0] != reasons:
+            files = batches(Skipped(path=path, reason=reasons[path]) for path in sorted(reasons))
+            steps = [pb.IndexResponse(skipped=pb.SkippedFiles(files=batch)) for batch in files]
+            known = self._skipped.put(name, (reasons, steps))
+        return known[1]
 
     async def read_archive(
         self, request: pb.ReadArchiveRequest

@@ -775,6 +775,9 @@ class IndexLocalRequest(_message.Message):
 
     SCOPE_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
+    SKIPPED_EXAMPLES_FIELD_NUMBER: _builtins.int
+    skipped_examples: _builtins.int
+    """The most skipped files to list for each reason, up to 100. The rest are only counted."""
     @_builtins.property
     def scope(self) -> _common_pb2.Scope: ...
     @_builtins.property
@@ -784,12 +787,15 @@ class IndexLocalRequest(_message.Message):
         *,
         scope: _common_pb2.Scope | None = ...,
         source: _parser_pb2.Source | None = ...,
+        skipped_examples: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "source", b"source"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_skipped_examples", b"_skipped_examples", "scope", b"scope", "skipped_examples", b"skipped_examples", "source", b"source"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["scope", b"scope", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_skipped_examples", b"_skipped_examples", "scope", b"scope", "skipped_examples", b"skipped_examples", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__skipped_examples: _TypeAlias = _typing.Literal["skipped_examples"]  # noqa: Y015
+    _WhichOneofArgType__skipped_examples: _TypeAlias = _typing.Literal["_skipped_examples", b"_skipped_examples"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__skipped_examples) -> _WhichOneofReturnType__skipped_examples | None: ...
 
 Global___IndexLocalRequest: _TypeAlias = IndexLocalRequest  # noqa: Y015
 

@@ -27,13 +27,15 @@ from rootward.v1 import common_pb2 as rootward_dot_v1_dot_common__pb2
 from rootward.v1 import history_pb2 as rootward_dot_v1_dot_history__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18rootward/v1/parser.proto\x12\x0brootward.v1\x1a\x18rootward/v1/across.proto\x1a\x18rootward/v1/common.proto\x1a\x19rootward/v1/history.proto\"\x8a\x01\n\x06Source\x12\x10\n\x06\x66older\x18\x01 \x01(\tH\x00\x12\r\n\x03url\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x61rchive\x18\x03 \x01(\tH\x00\x12\x0b\n\x03ref\x18\x04 \x01(\t\x12\x10\n\x08username\x18\x05 \x01(\t\x12\x10\n\x08password\x18\x06 \x01(\t\x12\x0f\n\x07\x63hanges\x18\x07 \x01(\tB\n\n\x08location\"V\n\x0cIndexRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12#\n\x06source\x18\x02 \x01(\x0b\x32\x13.rootward.v1.Source\"\x9c\x01\n\rIndexResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.rootward.v1.ProgressH\x00\x12,\n\x07skipped\x18\x02 \x01(\x0b\x32\x19.rootward.v1.SkippedFilesH\x00\x12*\n\x06result\x18\x03 \x01(\x0b\x32\x18.rootward.v1.IndexResultH\x00\x42\x06\n\x04step\"3\n\x0cSkippedFiles\x12#\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x14.rootward.v1.Skipped\"V\n\x0bIndexResult\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.rootward.v1.Snapshot\x12\x0e\n\x06parsed\x18\x02 \x01(\r\x12\x0e\n\x06linked\x18\x03 \x01(\r\"=\n\x12ReadArchiveRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.ScopeJ\x04\x08\x02\x10\x03\"#\n\x13ReadArchiveResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"[\n\x12ReadHistoryRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x10\n\x08username\x18\x02 \x01(\t\x12\x10\n\x08password\x18\x03 \x01(\t\"?\n\x13ReadHistoryResponse\x12(\n\x05piece\x18\x01 \x01(\x0b\x32\x19.rootward.v1.HistoryPiece\":\n\x15\x44\x65leteCheckoutRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x18\n\x16\x44\x65leteCheckoutResponse\"0\n\x12\x43heckSyntaxRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\",\n\x0bSyntaxFault\x12\x0c\n\x04line\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"Q\n\x13\x43heckSyntaxResponse\x12\x10\n\x08language\x18\x01 \x01(\t\x12(\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.rootward.v1.SyntaxFault\"j\n\x12ResolveRefsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12#\n\x06source\x18\x02 \x01(\x0b\x32\x13.rootward.v1.Source\x12\x0c\n\x04refs\x18\x03 \x03(\t\"\x85\x01\n\x13ResolveRefsResponse\x12>\n\x07\x63ommits\x18\x01 \x03(\x0b\x32-.rootward.v1.ResolveRefsResponse.CommitsEntry\x1a.\n\x0c\x43ommitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\";\n\x16\x44\x65leteLineFilesRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x19\n\x17\x44\x65leteLineFilesResponse2\xe2\x05\n\rParserService\x12\x45\n\x05Index\x12\x19.rootward.v1.IndexRequest\x1a\x1a.rootward.v1.IndexResponse\"\x03\x90\x02\x02\x30\x01\x12W\n\x0bReadArchive\x12\x1f.rootward.v1.ReadArchiveRequest\x1a .rootward.v1.ReadArchiveResponse\"\x03\x90\x02\x01\x30\x01\x12W\n\x0bReadHistory\x12\x1f.rootward.v1.ReadHistoryRequest\x1a .rootward.v1.ReadHistoryResponse\"\x03\x90\x02\x01\x30\x01\x12U\n\x0bResolveRefs\x12\x1f.rootward.v1.ResolveRefsRequest\x1a .rootward.v1.ResolveRefsResponse\"\x03\x90\x02\x01\x12g\n\x11\x46indRemoteCallers\x12%.rootward.v1.FindRemoteCallersRequest\x1a&.rootward.v1.FindRemoteCallersResponse\"\x03\x90\x02\x01\x12U\n\x0b\x43heckSyntax\x12\x1f.rootward.v1.CheckSyntaxRequest\x1a .rootward.v1.CheckSyntaxResponse\"\x03\x90\x02\x01\x12\x61\n\x0f\x44\x65leteLineFiles\x12#.rootward.v1.DeleteLineFilesRequest\x1a$.rootward.v1.DeleteLineFilesResponse\"\x03\x90\x02\x02\x12^\n\x0e\x44\x65leteCheckout\x12\".rootward.v1.DeleteCheckoutRequest\x1a#.rootward.v1.DeleteCheckoutResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18rootward/v1/parser.proto\x12\x0brootward.v1\x1a\x18rootward/v1/across.proto\x1a\x18rootward/v1/common.proto\x1a\x19rootward/v1/history.proto\"\x8a\x01\n\x06Source\x12\x10\n\x06\x66older\x18\x01 \x01(\tH\x00\x12\r\n\x03url\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x61rchive\x18\x03 \x01(\tH\x00\x12\x0b\n\x03ref\x18\x04 \x01(\t\x12\x10\n\x08username\x18\x05 \x01(\t\x12\x10\n\x08password\x18\x06 \x01(\t\x12\x0f\n\x07\x63hanges\x18\x07 \x01(\tB\n\n\x08location\"V\n\x0cIndexRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12#\n\x06source\x18\x02 \x01(\x0b\x32\x13.rootward.v1.Source\"\x9c\x01\n\rIndexResponse\x12)\n\x08progress\x18\x01 \x01(\x0b\x32\x15.rootward.v1.ProgressH\x00\x12,\n\x07skipped\x18\x02 \x01(\x0b\x32\x19.rootward.v1.SkippedFilesH\x00\x12*\n\x06result\x18\x03 \x01(\x0b\x32\x18.rootward.v1.IndexResultH\x00\x42\x06\n\x04step\"\x9f\x01\n\x0cSkippedFiles\x12#\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x14.rootward.v1.Skipped\x12\x39\n\x08unlisted\x18\x02 \x03(\x0b\x32\'.rootward.v1.SkippedFiles.UnlistedEntry\x1a/\n\rUnlistedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"V\n\x0bIndexResult\x12\'\n\x08snapshot\x18\x01 \x01(\x0b\x32\x15.rootward.v1.Snapshot\x12\x0e\n\x06parsed\x18\x02 \x01(\r\x12\x0e\n\x06linked\x18\x03 \x01(\r\"=\n\x12ReadArchiveRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.ScopeJ\x04\x08\x02\x10\x03\"#\n\x13ReadArchiveResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"[\n\x12ReadHistoryRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12\x10\n\x08username\x18\x02 \x01(\t\x12\x10\n\x08password\x18\x03 \x01(\t\"?\n\x13ReadHistoryResponse\x12(\n\x05piece\x18\x01 \x01(\x0b\x32\x19.rootward.v1.HistoryPiece\":\n\x15\x44\x65leteCheckoutRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x18\n\x16\x44\x65leteCheckoutResponse\"0\n\x12\x43heckSyntaxRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\",\n\x0bSyntaxFault\x12\x0c\n\x04line\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"Q\n\x13\x43heckSyntaxResponse\x12\x10\n\x08language\x18\x01 \x01(\t\x12(\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x18.rootward.v1.SyntaxFault\"j\n\x12ResolveRefsRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\x12#\n\x06source\x18\x02 \x01(\x0b\x32\x13.rootward.v1.Source\x12\x0c\n\x04refs\x18\x03 \x03(\t\"\x85\x01\n\x13ResolveRefsResponse\x12>\n\x07\x63ommits\x18\x01 \x03(\x0b\x32-.rootward.v1.ResolveRefsResponse.CommitsEntry\x1a.\n\x0c\x43ommitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\";\n\x16\x44\x65leteLineFilesRequest\x12!\n\x05scope\x18\x01 \x01(\x0b\x32\x12.rootward.v1.Scope\"\x19\n\x17\x44\x65leteLineFilesResponse2\xe2\x05\n\rParserService\x12\x45\n\x05Index\x12\x19.rootward.v1.IndexRequest\x1a\x1a.rootward.v1.IndexResponse\"\x03\x90\x02\x02\x30\x01\x12W\n\x0bReadArchive\x12\x1f.rootward.v1.ReadArchiveRequest\x1a .rootward.v1.ReadArchiveResponse\"\x03\x90\x02\x01\x30\x01\x12W\n\x0bReadHistory\x12\x1f.rootward.v1.ReadHistoryRequest\x1a .rootward.v1.ReadHistoryResponse\"\x03\x90\x02\x01\x30\x01\x12U\n\x0bResolveRefs\x12\x1f.rootward.v1.ResolveRefsRequest\x1a .rootward.v1.ResolveRefsResponse\"\x03\x90\x02\x01\x12g\n\x11\x46indRemoteCallers\x12%.rootward.v1.FindRemoteCallersRequest\x1a&.rootward.v1.FindRemoteCallersResponse\"\x03\x90\x02\x01\x12U\n\x0b\x43heckSyntax\x12\x1f.rootward.v1.CheckSyntaxRequest\x1a .rootward.v1.CheckSyntaxResponse\"\x03\x90\x02\x01\x12\x61\n\x0f\x44\x65leteLineFiles\x12#.rootward.v1.DeleteLineFilesRequest\x1a$.rootward.v1.DeleteLineFilesResponse\"\x03\x90\x02\x02\x12^\n\x0e\x44\x65leteCheckout\x12\".rootward.v1.DeleteCheckoutRequest\x1a#.rootward.v1.DeleteCheckoutResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'rootward.v1.parser_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_SKIPPEDFILES_UNLISTEDENTRY']._loaded_options = None
+  _globals['_SKIPPEDFILES_UNLISTEDENTRY']._serialized_options = b'8\001'
   _globals['_RESOLVEREFSRESPONSE_COMMITSENTRY']._loaded_options = None
   _globals['_RESOLVEREFSRESPONSE_COMMITSENTRY']._serialized_options = b'8\001'
   _globals['_PARSERSERVICE'].methods_by_name['Index']._loaded_options = None
@@ -58,38 +60,40 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INDEXREQUEST']._serialized_end=347
   _globals['_INDEXRESPONSE']._serialized_start=350
   _globals['_INDEXRESPONSE']._serialized_end=506
-  _globals['_SKIPPEDFILES']._serialized_start=508
-  _globals['_SKIPPEDFILES']._serialized_end=559
-  _globals['_INDEXRESULT']._serialized_start=561
-  _globals['_INDEXRESULT']._serialized_end=647
-  _globals['_READARCHIVEREQUEST']._serialized_start=649
-  _globals['_READARCHIVEREQUEST']._serialized_end=710
-  _globals['_READARCHIVERESPONSE']._serialized_start=712
-  _globals['_READARCHIVERESPONSE']._serialized_end=747
-  _globals['_READHISTORYREQUEST']._serialized_start=749
-  _globals['_READHISTORYREQUEST']._serialized_end=840
-  _globals['_READHISTORYRESPONSE']._serialized_start=842
-  _globals['_READHISTORYRESPONSE']._serialized_end=905
-  _globals['_DELETECHECKOUTREQUEST']._serialized_start=907
-  _globals['_DELETECHECKOUTREQUEST']._serialized_end=965
-  _globals['_DELETECHECKOUTRESPONSE']._serialized_start=967
-  _globals['_DELETECHECKOUTRESPONSE']._serialized_end=991
-  _globals['_CHECKSYNTAXREQUEST']._serialized_start=993
-  _globals['_CHECKSYNTAXREQUEST']._serialized_end=1041
-  _globals['_SYNTAXFAULT']._serialized_start=1043
-  _globals['_SYNTAXFAULT']._serialized_end=1087
-  _globals['_CHECKSYNTAXRESPONSE']._serialized_start=1089
-  _globals['_CHECKSYNTAXRESPONSE']._serialized_end=1170
-  _globals['_RESOLVEREFSREQUEST']._serialized_start=1172
-  _globals['_RESOLVEREFSREQUEST']._serialized_end=1278
-  _globals['_RESOLVEREFSRESPONSE']._serialized_start=1281
-  _globals['_RESOLVEREFSRESPONSE']._serialized_end=1414
-  _globals['_RESOLVEREFSRESPONSE_COMMITSENTRY']._serialized_start=1368
-  _globals['_RESOLVEREFSRESPONSE_COMMITSENTRY']._serialized_end=1414
-  _globals['_DELETELINEFILESREQUEST']._serialized_start=1416
-  _globals['_DELETELINEFILESREQUEST']._serialized_end=1475
-  _globals['_DELETELINEFILESRESPONSE']._serialized_start=1477
-  _globals['_DELETELINEFILESRESPONSE']._serialized_end=1502
-  _globals['_PARSERSERVICE']._serialized_start=1505
-  _globals['_PARSERSERVICE']._serialized_end=2243
+  _globals['_SKIPPEDFILES']._serialized_start=509
+  _globals['_SKIPPEDFILES']._serialized_end=668
+  _globals['_SKIPPEDFILES_UNLISTEDENTRY']._serialized_start=621
+  _globals['_SKIPPEDFILES_UNLISTEDENTRY']._serialized_end=668
+  _globals['_INDEXRESULT']._serialized_start=670
+  _globals['_INDEXRESULT']._serialized_end=756
+  _globals['_READARCHIVEREQUEST']._serialized_start=758
+  _globals['_READARCHIVEREQUEST']._serialized_end=819
+  _globals['_READARCHIVERESPONSE']._serialized_start=821
+  _globals['_READARCHIVERESPONSE']._serialized_end=856
+  _globals['_READHISTORYREQUEST']._serialized_start=858
+  _globals['_READHISTORYREQUEST']._serialized_end=949
+  _globals['_READHISTORYRESPONSE']._serialized_start=951
+  _globals['_READHISTORYRESPONSE']._serialized_end=1014
+  _globals['_DELETECHECKOUTREQUEST']._serialized_start=1016
+  _globals['_DELETECHECKOUTREQUEST']._serialized_end=1074
+  _globals['_DELETECHECKOUTRESPONSE']._serialized_start=1076
+  _globals['_DELETECHECKOUTRESPONSE']._serialized_end=1100
+  _globals['_CHECKSYNTAXREQUEST']._serialized_start=1102
+  _globals['_CHECKSYNTAXREQUEST']._serialized_end=1150
+  _globals['_SYNTAXFAULT']._serialized_start=1152
+  _globals['_SYNTAXFAULT']._serialized_end=1196
+  _globals['_CHECKSYNTAXRESPONSE']._serialized_start=1198
+  _globals['_CHECKSYNTAXRESPONSE']._serialized_end=1279
+  _globals['_RESOLVEREFSREQUEST']._serialized_start=1281
+  _globals['_RESOLVEREFSREQUEST']._serialized_end=1387
+  _globals['_RESOLVEREFSRESPONSE']._serialized_start=1390
+  _globals['_RESOLVEREFSRESPONSE']._serialized_end=1523
+  _globals['_RESOLVEREFSRESPONSE_COMMITSENTRY']._serialized_start=1477
+  _globals['_RESOLVEREFSRESPONSE_COMMITSENTRY']._serialized_end=1523
+  _globals['_DELETELINEFILESREQUEST']._serialized_start=1525
+  _globals['_DELETELINEFILESREQUEST']._serialized_end=1584
+  _globals['_DELETELINEFILESRESPONSE']._serialized_start=1586
+  _globals['_DELETELINEFILESRESPONSE']._serialized_end=1611
+  _globals['_PARSERSERVICE']._serialized_start=1614
+  _globals['_PARSERSERVICE']._serialized_end=2352
 # @@protoc_insertion_point(module_scope)

@@ -30,6 +30,7 @@ async def index(
     """
     if source and session.repo:
         raise click.UsageError("The repository is named twice; drop the argument or --repo.")
+    session.skipped_examples = None if list_skipped or session.as_json else EXAMPLES
     indexed = await session.index(source, explicit=True)
     summary = _summary(indexed)
     if not session.as_json:
@@ -72,11 +73,11 @@ def _show(indexed: Indexed, list_skipped: bool) -> None:
     for skipped in indexed.skipped:
         by_reason[skipped.reason].append(skipped.path)
     if by_reason:
-        click.echo(f"Skipped {len(indexed.skipped):,}:")
+        click.echo(f"Skipped {len(indexed.skipped) + sum(indexed.unlisted.values()):,}:")
     for reason, paths in by_reason.items():
         if list_skipped:
             listed = "".join(f"\n    {path}" for path in paths)
         else:
-            rest = len(paths) - EXAMPLES
+            rest = len(paths) + indexed.unlisted.get(reason, 0) - EXAMPLES
             listed = f" {', '.join(paths[:EXAMPLES])}" + (f" and {rest:,} more" if rest > 0 else "")
         click.echo(printable(f"  {reason}:{listed}"))

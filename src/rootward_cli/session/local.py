@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from rootward.config import Settings
 from rootward.errors import not_found
 from rootward.services import LOCAL_TENANT, Services
 from rootward.v1.common_pb2 import Progress, Scope, Skipped, Snapshot
-from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult, Source
+from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, IndexResult, SkippedFiles, Source
 from rootward_cli.output import note, plain, print_json, progress_bar
 
 _MANY_FILES = 200
@@ -23,6 +23,8 @@ _GIT_URL = re.compile(r"[a-z][a-z0-9+]*://|[\w.-]+@[\w.-]+:")
 class Indexed(NamedTuple):
     result: IndexResult
     skipped: list[Skipped]
+    unlisted: Mapping[str, int] = {}
+    """How many more files were skipped, by reason."""
 
 
 @dataclass
@@ -38,6 +40,8 @@ class Session:
     """Whether to stay on one branch of snapshots after an edit, as a conversation must."""
     snapshot: Snapshot | None = None
     """The result of the last `index` call."""
+    skipped_examples: int | None = 0
+    """How many skipped files of each reason `index` must list at least. `None` is all."""
 
     @property
     def tenant(self) -> Scope:
@@ -83,14 +87,14 @@ class Session:
         return await self._follow(self._steps(request))
 
     async def _follow(self, steps: AsyncIterator[IndexResponse]) -> Indexed:
-        result, skipped = IndexResult(), list[Skipped]()
+        result, skipped = IndexResult(), SkippedFiles()
         with self.progress() as show:
             async for step in steps:
                 if step.HasField("progress"):
                     show(step.progress)
-                skipped.extend(step.skipped.files)
+                skipped.MergeFrom(step.skipped)
                 result.MergeFrom(step.result)
-        return Indexed(result, skipped)
+        return Indexed(result, list(skipped.files), dict(skipped.unlisted))
 
     def _steps(self, request: IndexRequest) -> AsyncIterator[IndexResponse]:
         return self.services.parser.index(request)

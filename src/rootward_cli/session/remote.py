@@ -26,7 +26,7 @@ Known = dict[str, pb.Repository]
 
 class DaemonSession(Session):
     async def _steps(self, request: IndexRequest) -> AsyncIterator[IndexResponse]:
-        local = pb.IndexLocalRequest(source=request.source)
+        local = pb.IndexLocalRequest(source=request.source, skipped_examples=self.skipped_examples)
         async for response in self.services.gateway.index_local(local):
             yield response.step
 

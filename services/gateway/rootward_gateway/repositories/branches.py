@@ -14,9 +14,9 @@ from rootward.services import Runtime, Services
 from rootward.urls import allowed_url, checked_ref, repo_key
 from rootward.v1 import gateway_pb2 as pb
 from rootward.v1.access_pb2 import ROLE_ADMIN
-from rootward.v1.common_pb2 import Scope, Skipped
+from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import GetSnapshotRequest
-from rootward.v1.parser_pb2 import IndexRequest, IndexResponse
+from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, SkippedFiles
 from rootward.vault import Vault
 from rootward_gateway.access.caller import Caller
 from rootward_gateway.repositories.catalogue import Catalogue, Listing, note_branch
@@ -138,10 +138,10 @@ class Branches:
                 raise RootwardError(Code.CONFLICT, f"The name `{name}` was just taken; try again.")
             source = await self._indexing.source(tenant, listing)
             index = IndexRequest(scope=Scope(tenant=tenant, repository=name), source=source)
-            skipped = list[Skipped]()
+            skipped = SkippedFiles()
             async with closing(self._background.parser.index(index)) as steps:
                 async for step in steps:
-                    skipped += step.skipped.files
+                    skipped.MergeFrom(step.skipped)
                     if step.HasField("progress"):
                         yield step
             listing.repository.state = pb.REPOSITORY_STATE_INDEXING

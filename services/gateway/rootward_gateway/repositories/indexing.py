@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,7 +18,7 @@ from rootward.rpc.methods import closing
 from rootward.services import Runtime, Services
 from rootward.urls import allowed_url
 from rootward.v1 import gateway_pb2 as pb
-from rootward.v1.common_pb2 import Progress, Scope, Skipped, Snapshot
+from rootward.v1.common_pb2 import Progress, Scope, Snapshot
 from rootward.v1.graph_pb2 import SetDefaultLineRequest
 from rootward.v1.inference_pb2 import EnrichRequest
 from rootward.v1.parser_pb2 import (
@@ -115,11 +115,11 @@ class Indexing:
         # A query about a folder waits for its refresh, which therefore keeps its priority.
         services = self._runtime.services if listing.repository.folder else self._background
         steps = services.parser.index(request)
-        skipped, snapshot = list[Skipped](), Snapshot()
+        skipped, snapshot = SkippedFiles(), Snapshot()
         step: IndexResponse
         async with closing(self._reporting(tenant, name, steps, refuse_if_deleting)) as reported:
             async for step in reported:
-                skipped += step.skipped.files
+                skipped.MergeFrom(step.skipped)
                 snapshot.MergeFrom(step.result.snapshot)
         await self.indexed(tenant, name, snapshot, skipped)
 
@@ -147,10 +147,10 @@ class Indexing:
         return (await self._runtime.services.parser.resolve_refs(request)).commits
 
     async def indexed(
-        self, tenant: str, name: str, snapshot: Snapshot, skipped: Iterable[Skipped]
+        self, tenant: str, name: str, snapshot: Snapshot, left_out: SkippedFiles
     ) -> None:
         """Record a new snapshot, and queue its enrichment."""
-        left_out, before = SkippedFiles(files=skipped), await self._catalogue.get(tenant, name)
+        before = await self._catalogue.get(tenant, name)
         has_new_ref = (
             not before.local and before.repository.snapshot.scope.line != snapshot.scope.line
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +13,8 @@ from rootward.errors import RootwardError, forbidden, invalid
 from rootward.rpc.methods import closing
 from rootward.services import Runtime
 from rootward.v1 import gateway_pb2 as pb
-from rootward.v1.common_pb2 import Scope, Skipped, Snapshot
-from rootward.v1.parser_pb2 import IndexRequest, Source
+from rootward.v1.common_pb2 import Scope, Snapshot
+from rootward.v1.parser_pb2 import IndexRequest, IndexResponse, SkippedFiles, Source
 from rootward_gateway.access.caller import Caller
 from rootward_gateway.repositories.catalogue import Catalogue, Listing, note_branch
 from rootward_gateway.repositories.indexing import Indexing
@@ -40,16 +41,20 @@ class LocalFolders:
             raise forbidden(message)
         if not source.url and not Path(source.folder).is_absolute():
             raise invalid("The source must be an absolute folder or a git URL.")
-        skipped = list[Skipped]()
+        skipped, is_brief = SkippedFiles(), request.HasField("skipped_examples")
         index = IndexRequest(scope=Scope(tenant=self._tenant), source=source)
         async with closing(self._runtime.services.parser.index(index)) as steps:
             async for step in steps:
-                skipped += step.skipped.files
+                skipped.MergeFrom(step.skipped)
                 if step.HasField("result"):
                     await self._register(source, step.result.snapshot, skipped)
-                yield pb.IndexLocalResponse(step=step)
+                    if is_brief:
+                        examples = _examples(skipped, min(request.skipped_examples, 100))
+                        yield pb.IndexLocalResponse(step=IndexResponse(skipped=examples))
+                if not (is_brief and step.HasField("skipped")):
+                    yield pb.IndexLocalResponse(step=step)
 
-    async def _register(self, source: Source, snapshot: Snapshot, skipped: list[Skipped]) -> None:
+    async def _register(self, source: Source, snapshot: Snapshot, skipped: SkippedFiles) -> None:
         name = snapshot.scope.repository
         while True:
             listing = await self._catalogue.find(self._tenant, name)
@@ -109,6 +114,18 @@ class LocalFolders:
                 first = False
         except (OSError, RuntimeError, RootwardError) as error:
             _log.warning("%s is no longer watched; queries still refresh it: %s", folder, error)
+
+
+def _examples(skipped: SkippedFiles, most: int) -> SkippedFiles:
+    brief, reasons = SkippedFiles(), [file.reason for file in skipped.files]
+    for reason, count in Counter(reasons).items():
+        position = -1
+        for _ in range(min(count, most)):
+            position = reasons.index(reason, position + 1)
+            brief.files.append(skipped.files[position])
+        if count > most:
+            brief.unlisted[reason] = count - most
+    return brief
 
 
 def _is_another(listed: pb.Repository, source: Source, snapshot: Snapshot) -> bool:

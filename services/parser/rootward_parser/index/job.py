@@ -77,8 +77,7 @@ class Job:
         return self.code_among(self.listing.skipped)
 
     def code_among(self, skipped: dict[str, str]) -> dict[str, str]:
-        holds_code = Selection(self.runtime.settings.index).holds_code
-        return {path: reason for path, reason in skipped.items() if holds_code(path, reason)}
+        return Selection(self.runtime.settings.index).code_among(skipped)
 
     def keep_files(self, scope: Scope) -> None:
         """Store a snapshot's files, for as long as the graph has that snapshot."""

@@ -1,7 +1,7 @@
 """Which files are indexed, and the reason for each that is not."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -75,12 +75,22 @@ class Selection:
             return Skip(MINIFIED)
         return data
 
-    def holds_code(self, path: str, reason: str) -> bool:
-        """Whether what is left out for a reason is the project's own source, as far as is known."""
-        if path.endswith("/"):
-            return reason in (SUBMODULE, IGNORED_CLONE, EXCLUDED)
-        is_wanted = reason == EXCLUDED or reason.startswith(("larger than", "can't be read"))
-        return is_wanted and bool(self.suffix(path))
+    def code_among(self, skipped: Mapping[str, str]) -> dict[str, str]:
+        """What of the skipped paths is the project's own source, as far as is known."""
+        of_folders = SUBMODULE, IGNORED_CLONE, EXCLUDED
+        starts = EXCLUDED, "larger than", "can't be read"
+        of_files = {reason for reason in set(skipped.values()) if reason.startswith(starts)}
+        telling = of_files.union(of_folders)
+        return {
+            path: reason
+            for path, reason in skipped.items()
+            if reason in telling
+            and (
+                reason in of_folders
+                if path[-1] == "/"
+                else reason in of_files and self.suffix(path)
+            )
+        }
 
     def check_count(self, files: int) -> None:
         if files > self._settings.max_files:
