@@ -24,11 +24,10 @@ _NAME = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-# Templates, public keys, and code or documents that are merely named after a credential file.
-_HARMLESS = re.compile(
-    r"[._-](?:example|sample|template|dist|schema)(?:\.|$)"
-    r"|\.(?:pub|md|rst|py|go|rs|rb|java|kt|cs|c|h|cpp|d\.ts)$"
-)
+_SAMPLE = re.compile(r"[._-](?:example|sample|template|dist|schema)(?:\.|$)")
+# Public keys, and code or documents that are merely named after a credential file.
+_SUFFIXES = ".pub .md .rst .py .go .rs .rb .java .kt .cs .c .h .cpp .d.ts"
+_SOURCE = tuple(_SUFFIXES.split())
 
 
 @lru_cache(8192)
@@ -37,4 +36,4 @@ def is_credential_file(path: str) -> bool:
     *folders, name = path.lower().split("/")
     if not _FOLDERS.isdisjoint(folders) or (name == "config.json" and folders[-1:] == [".docker"]):
         return True
-    return _NAME.fullmatch(name) is not None and not _HARMLESS.search(name)
+    return not name.endswith(_SOURCE) and bool(_NAME.fullmatch(name)) and not _SAMPLE.search(name)

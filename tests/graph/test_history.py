@@ -257,3 +257,19 @@ async def test_a_base_is_of_the_same_repository_and_for_a_new_branch(graph, scop
     for other in elsewhere(scope, tenant=f"{scope.tenant}-2"), elsewhere(scope, repository="other"):
         assert (await refusal(begin(graph, other, theirs))).reason == "not_indexed"
     assert (await refusal(begin(graph, scope, theirs))).code == Code.INVALID
+
+
+async def test_an_edit_lists_what_it_changed_and_moves_the_counts(graph, scope):
+    first = await publish(graph, scope, [unit(f"{name}.py", ["f"]) for name in "abc"])
+    await pin(graph, scope)
+    await publish(graph, scope, [unit("a.py", ["f", "g"])])
+    third = await publish(graph, scope, removed=["b.py"])
+
+    async def changed(since):
+        listed = graph.list_units(api.ListUnitsRequest(scope=scope, since=since))
+        return [(u.path, bool(u.digest)) async for batch in listed for u in batch.units]
+
+    assert await changed(first.scope.snapshot) == [("a.py", True), ("b.py", False)]
+    assert (await refusal(changed(2))).reason == "no_snapshot"
+    assert (third.files, third.symbols, third.edges, third.languages) == (2, 5, 3, {"python": 2})
+    assert not (await publish(graph, scope, removed=["a.py", "c.py"])).languages

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from copy import deepcopy
@@ -143,16 +144,19 @@ class History:
         async with self._writing(scope):
             if not (await self._branch(scope, draft)).drafting:
                 return await self.find(scope)
-            sums = await self._store.totals(scope)
+            branch = Scope(tenant=scope.tenant, repository=scope.repository, line=scope.line)
+            head = await self._store.snapshot(branch) or Snapshot()
+            sums = await self._store.growth(scope)
             snapshot = Snapshot()
             snapshot.CopyFrom(described)
             snapshot.scope.CopyFrom(scope)
             snapshot.created.GetCurrentTime()
-            snapshot.files = sum(totals.units for totals in sums if totals.language is not None)
-            snapshot.symbols = sum(totals.symbols for totals in sums)
-            snapshot.edges = sum(totals.edges for totals in sums)
+            snapshot.files = head.files + sum(t.units for t in sums if t.language is not None)
+            snapshot.symbols = head.symbols + sum(totals.symbols for totals in sums)
+            snapshot.edges = head.edges + sum(totals.edges for totals in sums)
             snapshot.languages.clear()
-            snapshot.languages.update({t.language: t.units for t in sums if t.language})
+            grown = {t.language: t.units for t in sums if t.language}
+            snapshot.languages.update(Counter(dict(head.languages)) + Counter(grown))
             await self._store.publish(snapshot)
             await self._collect(scope)
         return snapshot

@@ -22,6 +22,7 @@ from rootward.v1.history_pb2 import HistoryPiece
 from rootward_parser.bridge import BlockingBlobs, Bridge, StreamingBridge
 from rootward_parser.codec import DataLost, unpack
 from rootward_parser.facts import Skip
+from rootward_parser.index.file_states import RecentStates
 from rootward_parser.index.indexer import index_tree
 from rootward_parser.index.remote_callers import RemoteCallers
 from rootward_parser.index.state import state_key, states_key
@@ -32,13 +33,18 @@ from rootward_parser.sources.git import Git
 from rootward_parser.sources.location import Location, Locator, clone_folder
 from rootward_parser.sources.selection import Selection, clean
 
+_RECENT_BRANCHES = 4
+
 
 class Parser:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._remote_callers = RemoteCallers(runtime)
         self._folders = Folders(runtime)
-        self._skipped = LruCache[tuple[str, ...], tuple[dict[str, str], list[pb.IndexResponse]]](4)
+        self._recent = RecentStates(_RECENT_BRANCHES)
+        self._skipped = LruCache[tuple[str, ...], tuple[dict[str, str], list[pb.IndexResponse]]](
+            _RECENT_BRANCHES
+        )
 
     async def index(self, request: pb.IndexRequest) -> AsyncIterator[pb.IndexResponse]:
         # The work never waits for the caller, so one that stops reading can't keep the lock.
@@ -64,7 +70,7 @@ class Parser:
         def attempt(retries: int) -> tuple[pb.IndexResult, dict[str, str]]:
             try:
                 tree = location.open(report)
-                return index_tree(self._runtime, bridge, report, location.scope, tree)
+                return index_tree(self._runtime, bridge, report, location.scope, tree, self._recent)
             except RootwardError as error:
                 if error.reason != Reason.INDEX_DAMAGED or not retries:
                     raise

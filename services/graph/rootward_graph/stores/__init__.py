@@ -155,7 +155,8 @@ class GraphStore(GraphReader, Protocol):
     async def changed(self, scope: Scope, since: int) -> list[str]:
         """The paths of the units that were written or removed after a snapshot that is kept."""
 
-    async def totals(self, scope: Scope) -> list[Totals]: ...
+    async def growth(self, scope: Scope) -> list[Totals]:
+        """What a draft has added, less what it has removed."""
 
     async def publish(self, snapshot: Snapshot) -> None:
         """Move the branch's head, atomically."""

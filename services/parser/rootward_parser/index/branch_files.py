@@ -11,9 +11,10 @@ from rootward.v1.graph_pb2 import ReadFileRequest
 from rootward_parser.bridge import BlockingBlobs
 from rootward_parser.codec import DataLost, pack, unpack
 from rootward_parser.facts import Skip
+from rootward_parser.index.file_states import FileStates, Saved
 from rootward_parser.index.job import Job
 from rootward_parser.index.sharded_map import ShardedMap, Sharding
-from rootward_parser.index.state import FileState, state_key
+from rootward_parser.index.state import FileState, Summary, state_key
 from rootward_parser.languages import script_suffix
 from rootward_parser.sources.selection import Selection
 from rootward_parser.sources.tree import NO_STAMP
@@ -56,11 +57,14 @@ class PackedTexts(Mapping[str, bytes]):
 
 
 class BranchFiles:
-    def __init__(self, job: Job, table: ShardedMap[FileState]) -> None:
+    def __init__(self, job: Job, table: ShardedMap[FileState], summary: Summary | None) -> None:
         self._job = job
         self._table = table
-        self.before = table.everything()
-        self.now = dict(self.before)
+        saved = job.recent.get(state_key(job.branch))
+        is_current = saved and summary and saved.token == summary.token
+        self._old = saved.files if saved and is_current else FileStates(table.everything())
+        self._new = self._old.copy()
+        self.before, self.now, self.reads = self._old.states, self._new.states, self._new.reads
         self.fresh = PackedTexts()
         """The text of the files whose content changed."""
         self._touched: set[str] = set()
@@ -69,15 +73,13 @@ class BranchFiles:
         """Read the files whose stamps differ. Returns the paths added, changed or removed."""
         stamps, selection = self._job.listing.stamps, Selection(self._job.runtime.settings.index)
         changed = []
-        for path in self.before.keys() - stamps.keys():
-            self.put(path, None)
-            changed.append(path)
-        known = self.before.get
-        to_read = [
-            path
-            for path, stamp in stamps.items()
-            if stamp == NO_STAMP or (old := known(path)) is None or old.stamp != stamp
-        ]
+        known = self._old.stamps.get
+        to_read = [p for p, stamp in stamps.items() if stamp != known(p) or stamp == NO_STAMP]
+        still_there = len(stamps) - sum(path not in self.before for path in to_read)
+        if still_there < len(self.before):
+            for path in self.before.keys() - stamps.keys():
+                self.put(path, None)
+                changed.append(path)
         for done, (path, data) in enumerate(self._job.tree.read(to_read)):
             self._job.report("reading", done, len(to_read))
             old = self.before.get(path)
@@ -107,21 +109,18 @@ class BranchFiles:
         if state != self.now.get(path):
             self._table.put(path, state)
             self._touched.add(path)
-            if state:
-                self.now[path] = state
-            else:
-                del self.now[path]
+            self._new.put(path, state)
 
     def indexed(self) -> tuple[dict[str, str], dict[str, str]]:
         """The suffix of each file that is not left out, before and now."""
-        before = {path: state.suffix for path, state in self.before.items() if state.content}
-        now = before.copy()
-        for path in sorted(self._touched):
-            if (state := self.now.get(path)) and state.content:
-                now[path] = state.suffix
-            else:
-                now.pop(path, None)
-        return before, now
+        return self._old.suffixes, self._new.suffixes
+
+    def has_same_tree(self) -> bool:
+        before, now = self.indexed()
+        return all(before.get(path) == now.get(path) for path in self._touched)
+
+    def has_sure_stamps(self) -> bool:
+        return NO_STAMP not in self._new.stamps.values()
 
     def has_same_dependencies(self) -> bool:
         absent = FileState(NO_STAMP)
@@ -145,7 +144,8 @@ class BranchFiles:
             raise DataLost from error
 
     def faults(self) -> dict[str, str]:
-        return {path: state.fault for path, state in self.now.items() if state.fault}
+        return self._new.faults
 
-    def save(self) -> None:
+    def save(self, token: bytes) -> None:
         self._table.save()
+        self._job.recent.put(state_key(self._job.branch), Saved(token, self._new))

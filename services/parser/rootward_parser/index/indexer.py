@@ -9,6 +9,7 @@ from rootward.v1.graph_pb2 import GetSnapshotRequest
 from rootward.v1.parser_pb2 import IndexResult
 from rootward_parser.bridge import BlockingBlobs, Bridge
 from rootward_parser.codec import DataLost
+from rootward_parser.index.file_states import RecentStates
 from rootward_parser.index.gc_pause import gc_paused
 from rootward_parser.index.job import Job, Outcome
 from rootward_parser.progress import Reporter
@@ -16,11 +17,16 @@ from rootward_parser.sources.tree import NO_STAMP, Tree
 
 
 def index_tree(
-    runtime: Runtime, bridge: Bridge, report: Reporter, branch: Scope, tree: Tree
+    runtime: Runtime,
+    bridge: Bridge,
+    report: Reporter,
+    branch: Scope,
+    tree: Tree,
+    recent: RecentStates,
 ) -> tuple[IndexResult, dict[str, str]]:
     """The result, and the reasons for what was skipped. The caller holds the repository's lock."""
     listing, blobs = tree.scan(), BlockingBlobs(runtime.bus.blobs, bridge)
-    job = Job(runtime, bridge, blobs, report, branch, tree, listing)
+    job = Job(runtime, bridge, blobs, report, branch, tree, listing, recent)
     if head := _head(runtime, bridge, branch):
         job = job.on_top_of(head)
     result, faults = _bring_up_to_date(job)

@@ -16,6 +16,7 @@ from rootward.v1.parser_pb2 import IndexResult
 from rootward.v1.vector_pb2 import GetCoverageRequest
 from rootward_parser.bridge import BlockingBlobs, Bridge
 from rootward_parser.codec import DataLost, unpack
+from rootward_parser.index.file_states import RecentStates
 from rootward_parser.index.state import Summary, state_key
 from rootward_parser.parse.version import parser_version
 from rootward_parser.progress import Reporter
@@ -32,6 +33,7 @@ class Job:
     branch: Scope
     tree: Tree
     listing: Listing
+    recent: RecentStates
     head: Snapshot | None = None
     """What the next snapshot is made from: the branch's last, or for a new branch another's."""
     has_text: bool = False

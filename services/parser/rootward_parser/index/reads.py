@@ -1,13 +1,16 @@
 """What linking each file read, kept between runs to tell which files an edit can affect."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from rootward_parser.bridge import BlockingBlobs
 from rootward_parser.codec import unpack
 from rootward_parser.index.read_graph import PassReads, ReadGraph, numbers
 from rootward_parser.index.state import FileState
+
+Readers = Mapping[int, Mapping[str, int]]
+"""By pass, the node of each file whose edges come from it."""
 
 MAX_SUPERSEDED = 500
 """Once more files than this were linked again since a pass, its remaining few are too."""
@@ -34,7 +37,7 @@ class BranchReads:
         self._unsaved[f"{self._key}.sets.{number}"] = reads.graph
         self._unsaved[f"{self._key}.names.{number}"] = reads.names
 
-    def readers(self, names: Collection[int], files: Mapping[str, FileState]) -> Iterator[str]:
+    def readers(self, names: Collection[int], files: Readers) -> Iterator[str]:
         keys = {number: f"{self._key}.names.{number}" for number in self._stored}
         stored = self._blobs.get_many(list(keys.values()))
         for number, key in keys.items():
@@ -42,9 +45,7 @@ class BranchReads:
             places = ((name, bisect_left(read, name)) for name in names)
             if hits := [name for name, at in places if at < len(read) and read[at] == name]:
                 nodes = self._graph(number).holding(hits)
-                yield from (
-                    p for p, s in files.items() if s.link_pass == number and s.reads in nodes
-                )
+                yield from (path for path, node in files.get(number, {}).items() if node in nodes)
 
     def read_by(self, files: Iterable[FileState]) -> Iterator[int]:
         nodes = defaultdict[int, list[int]](list)
@@ -54,25 +55,18 @@ class BranchReads:
         for number, roots in nodes.items():
             yield from self._graph(number).names(roots)
 
-    def left_in_old_passes(
-        self, files: Mapping[str, FileState], stale: Collection[str]
-    ) -> list[str]:
+    def left_in_old_passes(self, files: Readers, stale: Collection[str]) -> list[str]:
         """The few files left from large, old passes. Linking them again frees those graphs."""
-        left = Counter([state.link_pass for state in files.values()])
-        left.subtract(files[path].link_pass for path in stale)
-        outdated = {
-            number
-            for number, linked in self._stored.items()
-            if linked - left[number] > max(MAX_SUPERSEDED, 3 * left[number])
-        }
-        return (
-            [path for path, state in files.items() if state.link_pass in outdated]
-            if outdated
-            else []
-        )
+        found: list[str] = []
+        for number, linked in self._stored.items():
+            paths = files.get(number, {})
+            left = len(paths) - sum(path in paths for path in stale)
+            if linked - left > max(MAX_SUPERSEDED, 3 * left):
+                found += paths
+        return found
 
-    def save(self, files: Iterable[FileState]) -> None:
-        unused = self.passes.keys() - {state.link_pass for state in files}
+    def save(self, files: Readers) -> None:
+        unused = self.passes.keys() - {number for number, linked in files.items() if linked}
         self._blobs.put_many(self._unsaved)
         if unused:
             parts = ("sets", "names")

@@ -49,6 +49,8 @@ class Summary(Struct, array_like=True):
     build_files: dict[str, str]
     shards: int
     passes: dict[int, int]
+    token: bytes
+    """Random, and so new whenever the state is."""
 
 
 def states_key(scope: Scope) -> str:

@@ -1,5 +1,6 @@
 """One update: read what changed, link what that can affect, and write the difference."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from itertools import chain
@@ -53,7 +54,9 @@ class Update:
             job.blobs, f"{self._key}.reads", summary.passes if summary else {}
         )
         self._draft = Draft(job)
-        self._files = BranchFiles(job, file_table(job.blobs, job.branch, self._shards, new=new))
+        self._files = BranchFiles(
+            job, file_table(job.blobs, job.branch, self._shards, new=new), summary
+        )
         self._facts = BranchFacts(job, self._files)
         self._stored = self._files.before if summary else self._stored_in_graph()
         self._report = job.report
@@ -130,10 +133,10 @@ class Update:
 
     def _stale(self, differing: set[int]) -> list[str]:
         """The files to link, given the hashes of the reads whose answers differ."""
-        stale, now = set(self._files.fresh), self._files.now
+        stale, reads = set(self._files.fresh), self._files.reads
         if self._summary:
-            stale.update(self._reads.readers(differing, now))
-            stale.update(self._reads.left_in_old_passes(now, stale))
+            stale.update(self._reads.readers(differing, reads))
+            stale.update(self._reads.left_in_old_passes(reads, stale))
         return sorted(stale)
 
     def _link(self, pool: LinkPool, stale: list[str]) -> None:
@@ -187,7 +190,7 @@ class Update:
 
     def _write_groups(self, before: Mapping[str, str], after: Mapping[str, str]) -> None:
         """Write the packages and dependencies that differ, and remove every unit that is gone."""
-        is_same_tree = before == after
+        is_same_tree = self._files.has_same_tree()
         if self._summary and is_same_tree and self._files.has_same_dependencies():
             return
         old, new = ({}, {}) if is_same_tree else map(units.packages_of, (before, after))
@@ -229,18 +232,19 @@ class Update:
             job.blobs.delete_many([f"{self._key}.summary"])
         else:
             job.blobs.delete_under(self._key)
-        self._files.save()
+        self._files.save(token := os.urandom(8))
         self._published.save()
-        self._reads.save(self._files.now.values())
+        self._reads.save(self._files.reads)
         summary = Summary(
             job.version,
             snapshot_id(snapshot),
-            job.listing_digest if all(state.stamp for state in self._files.now.values()) else "",
+            job.listing_digest if self._files.has_sure_stamps() else "",
             job.origin,
             faults,
             job.listing.build_files,
             self._shards,
             self._reads.passes,
+            token,
         )
         job.blobs.put_many({f"{self._key}.summary": pack(summary)})
         return snapshot

@@ -77,9 +77,11 @@ class MemgraphStore:
                     WITH u MATCH (u)-[:HAS]->(v) RETURN DISTINCT v.path"""
         return [path for (path,) in await self._rows(scope, query, since=since)]
 
-    async def totals(self, scope: Scope) -> list[Totals]:
-        query = f"""{_ALL_UNITS} {_VERSIONS}
-                    RETURN v.language, count(v), sum(v.symbols), sum(v.edges)"""
+    async def growth(self, scope: Scope) -> list[Totals]:
+        query = f"""{_ALL_UNITS} WHERE u.since = $at OR u.until = $at
+                    WITH u, CASE WHEN u.since = $at THEN 1 ELSE -1 END AS step
+                    MATCH (u)-[:HAS]->(v)
+                    RETURN v.language, sum(step), sum(step * v.symbols), sum(step * v.edges)"""
         return list(map(Totals._make, await self._rows(scope, query)))
 
     async def publish(self, snapshot: Snapshot) -> None:

@@ -68,9 +68,11 @@ class SqliteStore:
                     WHERE line = :branch AND (since {after} OR until {after})"""
         return [path for (path,) in await self._rows(scope, query)]
 
-    async def totals(self, scope: Scope) -> list[Totals]:
-        query = f"""SELECT language, count(*), sum(symbols), sum(edges) FROM units u
-                    WHERE {_VISIBLE} GROUP BY language"""
+    async def growth(self, scope: Scope) -> list[Totals]:
+        query = """SELECT language, sum(sign), sum(sign * symbols), sum(sign * edges) FROM (
+                       SELECT *, iif(since = :at, 1, -1) AS sign FROM units
+                       WHERE line = :branch AND (since = :at OR until = :at)
+                   ) GROUP BY language"""
         return [Totals(*row) for row in await self._rows(scope, query)]
 
     async def publish(self, snapshot: Snapshot) -> None:
