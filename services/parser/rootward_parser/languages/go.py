@@ -63,7 +63,7 @@ def _package_name(module: str) -> str:
 
 class Go(QueryLanguage):
     name = "go"
-    structural = has_extensions = has_variants = True
+    structural = imports_files = has_extensions = has_variants = True
 
     def refine(self, capture: Capture, captures: Captures) -> bool:
         node, parts = capture.node, capture.parts

@@ -64,6 +64,7 @@ def _section(method: Entry) -> str:
 class JavaScript(QueryLanguage):
     name = "javascript"
     global_names = False
+    imports_files = True
     has_extensions = extends_variables = duck_typed = typed_comments = True
     family = "es"
 
@@ -223,9 +224,9 @@ class JavaScript(QueryLanguage):
         return script_libraries.member(holder, name)
 
     def callback_parameters(
-        self, resolver: Resolver, unit: Unit, call: Term
+        self, resolver: Resolver, call: Call, term: Term
     ) -> tuple[Value | None, ...]:
-        return script_libraries.callback_parameters(resolver, unit, call)
+        return script_libraries.callback_parameters(resolver, call, term)
 
     def dispatched(self, resolver: Resolver, unit: Unit, call: Term) -> list[Entity]:
         return script_libraries.dispatched(resolver, unit, call)

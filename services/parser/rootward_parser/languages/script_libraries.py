@@ -22,6 +22,7 @@ COMPUTED_SECTIONS = ("computed", "getters")
 _SECTIONS = ("methods", "actions", *COMPUTED_SECTIONS, "filters")
 """The parts of a Vue component's or a Pinia store's options whose members `this` has."""
 _HOOK, _SLICE, _REF = (External(name) for name in ("store hook", "slice", "ref"))
+_HOLDERS = {"actions": _SLICE, "value": _REF}
 _SAME = re.compile(
     r"define(Nuxt)?Component|extend|(shallowR|r)eactive|readonly|markRaw|(storeT|t)oRefs|\$state"
     r"|makeAutoObservable|observable"
@@ -39,12 +40,14 @@ def result(resolver: Resolver, call: Call, term: Term, known: Value | None) -> V
     """What a call returns, given what is `known` from reading the function."""
     unit = call.arguments.unit
     if call.function is None:
-        if (state := _hooked_state(resolver, unit, term)) is not None:
+        if (state := _hooked_state(resolver, call, term)) is not None:
             selector = _function(resolver, unit, term, 0)
             return resolver.returned(selector, None) if selector else state
         if call.external and (made := _made(resolver, call.external, unit, term)):
             return made
-    if not all(_may_be_called(each) for each in alternatives(known)):
+    if not term.items or unit.terms[term.items[0]].operation == "literal":
+        return known
+    if not all(map(_may_be_called, alternatives(known))):
         return known
     wrapped = _function(resolver, unit, term, 0)
     name = resolver.without_generics(unit, term.of).text
@@ -55,12 +58,12 @@ def result(resolver: Resolver, call: Call, term: Term, known: Value | None) -> V
 
 def member(holder: Value | None, name: str) -> Value | None:
     """A member of what `result` returned."""
-    return _held(holder, {"actions": _SLICE, "value": _REF}.get(name))
+    return _held(holder, _HOLDERS[name]) if name in _HOLDERS else None
 
 
-def callback_parameters(resolver: Resolver, unit: Unit, call: Term) -> tuple[Value | None, ...]:
+def callback_parameters(resolver: Resolver, call: Call, term: Term) -> tuple[Value | None, ...]:
     """A selector is given its store's state."""
-    state = _hooked_state(resolver, unit, call)
+    state = _hooked_state(resolver, call, term)
     return () if state is None else (state,)
 
 
@@ -116,9 +119,11 @@ def _may_be_called(value: Value) -> bool:
     return isinstance(value, External) or (isinstance(value, Entity) and value.kind == "function")
 
 
-def _held(value: Value | None, wrapper: External | None) -> Value | None:
-    instances = (each for each in alternatives(value) if isinstance(each, Instance))
-    return next((each.arguments[0] for each in instances if each.of == wrapper), None)
+def _held(value: Value | None, wrapper: External) -> Value | None:
+    for each in alternatives(value):
+        if isinstance(each, Instance) and each.of == wrapper:
+            return each.arguments[0]
+    return None
 
 
 def _function(resolver: Resolver, unit: Unit, call: Term, position: int) -> Entity | None:
@@ -127,11 +132,13 @@ def _function(resolver: Resolver, unit: Unit, call: Term, position: int) -> Enti
     return next((each for each in entities if each.kind == "function"), None)
 
 
-def _hooked_state(resolver: Resolver, unit: Unit, call: Term) -> Value | None:
+def _hooked_state(resolver: Resolver, call: Call, term: Term) -> Value | None:
     """The store that `useCart()` or `useCart.getState()` gives."""
-    callee = unit.terms[call.of]
-    gets_state = callee.operation == "member" and callee.text == "getState"
-    return _held(resolver.value(unit, callee.of if gets_state else call.of), _HOOK)
+    unit = call.arguments.unit
+    callee = unit.terms[term.of]
+    if callee.operation == "member" and callee.text == "getState":
+        return _held(resolver.value(unit, callee.of), _HOOK)
+    return None if call.external else _held(resolver.value(unit, term.of), _HOOK)
 
 
 def _made(resolver: Resolver, maker: External, unit: Unit, call: Term) -> Value | None:

@@ -113,6 +113,11 @@ def each(container: Instance) -> Value | None:
     return element(container)
 
 
+def transforms(method: str) -> bool:
+    """Whether a method's result is made of what its callback returns."""
+    return _plain(method) in _TRANSFORM
+
+
 def result(
     receiver: Value | None, container: Instance | None, method: str, produced: Value | None
 ) -> Value | None:

@@ -15,6 +15,8 @@ class Traits:
     """A regular expression for a test's source, from its attributes to its name."""
     global_names = True
     """What a file declares at its top is visible throughout its namespace, without imports."""
+    imports_files = False
+    """An import names a file or a package, and so the same thing however it is used."""
     nested_namespaces = False
     """Code in the namespace `a.b` sees the members of `a`."""
     overloads = False

@@ -10,7 +10,6 @@ from rootward_parser.languages.engine.records import CLASSES, Site, Use
 from rootward_parser.languages.engine.resolution.overloads import Arguments
 from rootward_parser.languages.engine.resolution.resolver import Resolver
 from rootward_parser.languages.engine.values import (
-    NOTHING,
     Entity,
     External,
     Instance,
@@ -216,10 +215,7 @@ class FileEdges:
             kind = pb.EDGE_KIND_REFERENCES if converts else pb.EDGE_KIND_INSTANTIATES
             created = created.parent if "variant" in created.marks else created
             targets += self._to(kind, created, call.exact)
-        # Only in a dynamic language may a variable hold the class after `new`.
-        is_dynamic = self._language.extends_variables or self._language.duck_typed
-        is_type = term.operation == "new" and not is_dynamic
-        named = NOTHING if is_type else resolver.refer(unit, term.of, "call")
+        named = resolver.refer(unit, term.of, "call")
         holder = named.first
         if isinstance(holder, Entity):
             if holder.kind != "function" and self._is_called_itself(holder):

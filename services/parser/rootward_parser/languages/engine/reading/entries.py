@@ -84,6 +84,8 @@ class Scope(Struct, eq=False):
     end: int
     is_local: bool = False
     names: dict[str, list[Local]] = field(default_factory=dict)
+    symbol: int = -1
+    """The position of the innermost entry that is a symbol, once that was asked for."""
 
     def bind(self, local: Local) -> None:
         self.names.setdefault(local.name, []).append(local)

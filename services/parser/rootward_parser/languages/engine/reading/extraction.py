@@ -101,9 +101,10 @@ class Extraction:
 
     def _find_callbacks(self) -> None:
         entries = self._nesting.by_node
-        starts = sorted(e.capture.start for e in entries.values() if e.kind == "function")
+        starts = [e.capture.start for e in entries.values() if e.kind == "function"]
+        starts.append(self._captures.root.end_byte)
         for call in self._calls:
-            if bisect_left(starts, call.start) == bisect_left(starts, call.end):
+            if starts[bisect_left(starts, call.start)] >= call.end:
                 continue
             for position, argument in enumerate(self._terms.arguments(call)):
                 wrapper = self._captures.term(argument)
@@ -221,7 +222,7 @@ class Extraction:
         found: LocalTerms = {}
         for scope in self._nesting.scopes:
             if scope.names:
-                symbol = self._terms.entries[self._terms.symbol_around(scope.entry)].symbol
+                symbol = self._terms.entries[self._terms.symbol_around(scope)].symbol
                 known = found.setdefault(symbol, {})
                 for name, bound in scope.names.items():
                     known.setdefault(name, self._terms.of_local(bound[0]))

@@ -62,7 +62,7 @@ class Sites:
             if start < clear and self._is_opaque(start):
                 continue
             if table[index := of(node)].operation not in _NO_USES:
-                source = self._terms.symbol_around(self._nesting.scope_at(start, start + 1).entry)
+                source = self._terms.symbol_around(self._nesting.scope_at(start, start + 1))
                 use = self._written.get(key, "read")
                 self._found.append(Site(use, index, source, node.start_point[0] + 1))
         sites = sorted(self._found, key=attrgetter("line"))
@@ -79,12 +79,15 @@ class Sites:
         """A member's name and a call's target are not separate uses."""
         names, ignored = self._names, self._ignored
         for use in uses:
-            if (name := use.part("name")) is not None and (key := name.id) != use.id:
+            captured = use.parts.get("name")
+            name = captured[0] if captured else use.part("name")
+            if name is not None and (key := name.id) != use.id:
                 ignored.add(key)
                 names[use.id] = name
         for call in calls:
             is_new = call.role == "expr.new"
-            target = call.captured("callee") or call.part("type" if is_new else "name")
+            callee = call.parts.get("callee")
+            target = callee[0] if callee else call.part("type" if is_new else "name")
             if target is None:
                 continue
             ignored.add(key := target.id)
@@ -112,7 +115,7 @@ class Sites:
         operation = term.operation
         if operation in _NO_USES or (operation == "member" and not term.of):
             return
-        source = terms.symbol_around(self._nesting.scope_at(capture.start, capture.end).entry)
+        source = terms.symbol_around(self._nesting.scope_at(capture.start, capture.end))
         # In a chain over several lines, each link is on the line of its own name.
         line = self._names.get(key, capture.node).start_point[0] + 1
         if operation not in ("call", "new"):
@@ -140,4 +143,4 @@ class Sites:
                 line, position = line + text.count("\n", position, match.start()), match.start()
                 callee = self._terms.path(self._language.split(match[1]), scope.entry)
                 call = self._terms.add("call", callee, "plain")
-                yield Site("call", call, self._terms.symbol_around(scope.entry), line)
+                yield Site("call", call, self._terms.symbol_around(scope), line)

@@ -5,7 +5,7 @@ from typing import cast
 from tree_sitter import Node
 
 from rootward_parser.languages.engine.reading.captures import Capture, Captures, children
-from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin
+from rootward_parser.languages.engine.reading.entries import Entry, Local, Origin, Scope
 from rootward_parser.languages.engine.reading.hooks import ReadingHooks
 from rootward_parser.languages.engine.reading.rules import CALLS, NAMES
 from rootward_parser.languages.engine.reading.scopes import Nesting
@@ -35,7 +35,6 @@ class Terms:
         self._of_local: dict[Local, int] = {}
         self._arguments: dict[int, list[Node]] = {}
         self._starts: dict[Entry, int] = {}
-        self._symbols: dict[Entry, int] = {}
         self._depth = 0
 
     def add(
@@ -48,8 +47,9 @@ class Terms:
         return index
 
     def position(self, entry: Entry) -> int:
-        index = self._positions.setdefault(entry, len(self.entries))
-        if index == len(self.entries):
+        index = self._positions.get(entry)
+        if index is None:
+            index = self._positions[entry] = len(self.entries)
             self.entries.append(entry)
         return index
 
@@ -73,15 +73,14 @@ class Terms:
             term = self.add("member", term, name)
         return term
 
-    def symbol_around(self, entry: Entry) -> int:
+    def symbol_around(self, scope: Scope) -> int:
         """The position of the innermost entry that is a symbol."""
-        found = self._symbols.get(entry)
-        if found is None:
-            level = entry
+        if scope.symbol < 0:
+            level = scope.entry
             while not level.symbol and level.parent is not None:
                 level = level.parent
-            found = self._symbols[entry] = self.position(level)
-        return found
+            scope.symbol = self.position(level)
+        return scope.symbol
 
     def of(self, node: Node | None) -> int:
         if node is None:
@@ -292,20 +291,22 @@ class Terms:
 
     def _member(self, capture: Capture, holder: Node | None = None) -> int:
         """Without an object, it is a member of the enclosing class."""
-        holder = holder or capture.part("object")
+        holder, marks = holder or capture.part("object"), capture.marks
         if holder is None:
-            owner = self._this("super" if "super" in capture.marks else "self", capture)
+            owner = self._this("super" if "super" in marks else "self", capture)
         else:
             owner = self.of(holder)
             if self.table[owner].operation not in ("local", "call", "self"):
                 is_type = self._captures.role(holder).startswith("type.")
                 owner = self.wrap("static", owner) if is_type else owner
-        if "super" in capture.marks and "name" not in capture.parts:
+        if named := capture.parts.get("name"):
+            name = self._captures.text(named[0])
+        elif "super" in marks and "name" not in capture.parts:
             outward = self._entry(capture).outward()
             name = next((e.key for e in outward if e.kind == "function" and e.key), "")
         else:
             name = self._captures.text(capture.part("name") or capture.node)
-        if "operator" in capture.marks:
+        if "operator" in marks:
             return self.wrap("member", owner, self._language.operator(name))
         return self.add("member", owner, self._language.key(name))
 
@@ -317,8 +318,8 @@ class Terms:
                 callee = self._this("super" if "super" in capture.marks else "self", capture)
             else:
                 callee = self.of(created)
-        elif target := capture.captured("callee"):
-            callee = self.of(target)
+        elif target := capture.parts.get("callee"):
+            callee = self.of(target[0])
         elif (holder := capture.part("object")) or "super" in capture.marks:
             callee = self._member(capture, holder)
         elif named := capture.part("name"):

@@ -251,7 +251,8 @@ class Calls:
             return resolver.this(unit.entities[callee.of]) if has_receiver else None
         if callee.operation == "member":
             receiver = resolver.value(unit, callee.of)
-            callback = self.signature(resolver.value(unit, term.items[-1])) if term.items else None
+            transforms = term.items and stdlib.transforms(callee.text)
+            callback = self.signature(resolver.value(unit, term.items[-1])) if transforms else None
             produced = resolver.returned(callback, None) if callback else None
             if known := stdlib.result(
                 receiver, resolver.container(receiver), callee.text, produced
@@ -330,7 +331,7 @@ class Calls:
             return self._expected_by(resolver.value(unit, function.declaration.expected), {})
         call, term = self.call(unit, context.of), unit.terms[context.of]
         if call.function is None:
-            if given := self._language.callback_parameters(resolver, unit, term):
+            if given := self._language.callback_parameters(resolver, call, term):
                 return Expected(given)
             callee = resolver.without_generics(unit, term.of)
             if callee.text == "with" and term.items:

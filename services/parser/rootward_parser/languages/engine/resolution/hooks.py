@@ -87,7 +87,7 @@ class ResolutionHooks(Traits):
         return None
 
     def callback_parameters(
-        self, resolver: Resolver, unit: Unit, call: Term
+        self, resolver: Resolver, call: Call, term: Term
     ) -> tuple[Value | None, ...]:
         """What a library passes to the lambda among a call's arguments."""
         return ()

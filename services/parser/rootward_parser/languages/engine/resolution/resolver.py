@@ -57,6 +57,8 @@ class Resolver:
         term = unit.terms[index]
         if term.operation not in _REFERENCES:
             return NOTHING
+        if term.operation == "module" and self.language.imports_files:
+            want = "value"
         return self.memo.once(
             (unit, index, want),
             index < unit.public_terms,
@@ -133,6 +135,8 @@ class Resolver:
             return self.value_of(first, found.receiver)
         if term.operation == "member":
             holder = self.value(unit, term.of)
+            if isinstance(holder, External):
+                return stdlib.result(holder, None, term.text, None) or first
             known = stdlib.result(holder, self.container(holder), term.text, None)
             known = self.language.library_member(holder, term.text) or known
             return known or (None if isinstance(holder, Instance) else first)
