@@ -246,6 +246,27 @@ def test_a_run_s_links_open_the_code_that_it_saw(page, site, picture, tmp_path):
     expect(page.locator(".marked")).to_have_text("import os")
 
 
+def test_a_path_in_a_command_s_output_is_of_the_folder_that_it_ran_in(page, site, tmp_path):
+    files = {f"{service}/main.go": f"package {service}\n" for service in ("cart", "pay")}
+    files["pay/Dockerfile"] = "FROM scratch\n"
+    site.model.script(
+        shop.edit("package basket", "package cart", "cart/main.go")
+        + shop.shell("cd pay && echo ./main.go:1:9: undefined"),
+        "It is in main.go:1, not in pay/Dockerfile:1.",
+    )
+    name = add_folder(site, write_repository(tmp_path / "services", files))
+    open_run(page, site, name, agent="debug")
+    expect_verdict(page, "Answered")
+    tab(page, "Steps")
+    link(page.locator(".terminal"), "main.go:1").click()
+    expect(page.locator(".marked")).to_have_text("package pay")
+    page.go_back()
+    tab(page, "Answer")
+    expect(page.locator(".prose a")).to_have_text(["main.go:1", "pay/Dockerfile:1"])
+    link(page, "main.go:1").click()
+    expect(page.get_by_role("main").get_by_role("link")).to_have_count(2)
+
+
 def test_an_unverified_patch_says_so_first(page, site, picture):
     site.model.script(shop.shell("false") + shop.edit())
     site.model.answer(call("submit", summary="Done.", cannot_reproduce="It is rare."))

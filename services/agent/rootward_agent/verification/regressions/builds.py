@@ -21,10 +21,11 @@ async def check_build(trial: Trial, suite: Suite, notes: list[str]) -> str:
         return ""
     before = await trial.build(BASE, suite)
     trial.record("build without the patch", before)
+    build = f"`{suite.build}`" + (f" in {suite.folder}" if suite.folder else "")
     if before.outcome.status and not _diagnostics(after) - _diagnostics(before):
-        notes.append(f"`{suite.build}` fails without the patch too, in the same way.")
+        notes.append(f"{build} fails without the patch too, in the same way.")
         return ""
-    return f"The patch breaks the build, `{suite.build}`.{quoted(after)}"
+    return f"The patch breaks the build, {build}.{quoted(after)}"
 
 
 def _diagnostics(run: TestRun) -> Counter[str]:

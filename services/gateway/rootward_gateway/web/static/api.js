@@ -30,7 +30,11 @@ function refusal(error, key) {
   return failure(error);
 }
 
-async function send(method, path, { query = {}, body, signal, key = savedKey(), root = "v1" } = {}) {
+async function send(
+  method,
+  path,
+  { query = {}, body, signal, key = savedKey(), root = "v1" } = {},
+) {
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     [value]
       .flat()

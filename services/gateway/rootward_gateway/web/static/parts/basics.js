@@ -50,7 +50,8 @@ export const Note = ({ text }) => html`<p class="note"><${Sentence} text=${text}
 export function Waiting({ children }) {
   const [began] = useState(Date.now);
   const seconds = (useNow() - began) / 1000;
-  const time = seconds >= LONG_SECONDS && html`<span aria-hidden="true">, ${duration(seconds)}</span>`;
+  const time =
+    seconds >= LONG_SECONDS && html`<span aria-hidden="true">, ${duration(seconds)}</span>`;
   return html`<p class="empty waiting" role="status">${children ?? "Loading"}${time}</p>`;
 }
 
@@ -114,7 +115,11 @@ export function submitOnShortcut(event) {
 }
 
 /** In a narrow window, the rows of one that is `stacked` list their cells below each other. */
-export const Table = ({ heads, rows, stacked }) => html`<div class="scrolling"><table class=${stacked ? "stacked" : null}>
+export const Table = ({
+  heads,
+  rows,
+  stacked,
+}) => html`<div class="scrolling"><table class=${stacked ? "stacked" : null}>
   <thead><tr>${heads.map((head) => html`<th scope="col">${head}</th>`)}</tr></thead>
   <tbody>${rows.map((row) => html`<tr>${row.map((cell, place) => html`<td data-head=${stacked ? heads[place] : null}>${cell}</td>`)}</tr>`)}</tbody>
 </table></div>`;

@@ -21,10 +21,12 @@ export function Code({ text, language, numbered }) {
   </div>`;
 }
 
+const folderOf = (command) => command.match(/^(?:\$ )?cd (?:\.\/)?([\w.@/-]+?)\/? *(?:&&|;)/)?.[1];
+
 /** `ending` says how the command ended. `patched` is as for `Linked`. */
 export const Terminal = ({ command, output, ending, patched }) => html`<div class="terminal">
   ${command && html`<pre class="command">${command}</pre>`}
-  ${output && html`<pre class="output" tabindex="0"><span><${Linked} text=${output.trimEnd()} patched=${patched} /></span></pre>`}
+  ${output && html`<pre class="output" tabindex="0"><span><${Linked} text=${output.trimEnd()} patched=${patched} folder=${folderOf(command ?? output)} /></span></pre>`}
   ${ending && html`<pre class=${/^exit status 0/.test(ending) ? "ending" : "ending failed"}>${ending}</pre>`}
 </div>`;
 

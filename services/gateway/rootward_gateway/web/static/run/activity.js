@@ -22,10 +22,18 @@ export function activityOf(seen, now) {
   const seconds = (now - new Date(seen.since ?? now)) / 1000;
   const [what, time] = [doing(seen), duration(seconds)];
   if (seen.retrying)
-    return ["bad", "The model is not answering", `${seen.retrying.reason}\nThe run has waited ${time}.`];
+    return [
+      "bad",
+      "The model is not answering",
+      `${seen.retrying.reason}\nThe run has waited ${time}.`,
+    ];
   if (what !== MODEL || seconds < PATIENCE_SECONDS) return ["busy", "Running", `${what}, ${time}`];
   const why = "It may be writing a long one, or its server may be stuck.";
-  return ["warn", MODEL, `No reply for ${time}. ${why} A silent call is given up after \`llm.timeout\`.`];
+  return [
+    "warn",
+    MODEL,
+    `No reply for ${time}. ${why} A silent call is given up after \`llm.timeout\`.`,
+  ];
 }
 
 export const ModelTrouble = ({ seen: { retrying } }) =>

@@ -8,6 +8,8 @@ import { CheckOutput } from "./feed.js";
 
 const OF_PROOF = /^(reproduction|the patch's tests)/;
 const OF_UNTESTED = /^No test ran these changed lines/;
+/** The notes that say of changed code that nothing checked it, by the name of their row. */
+const GAPS = { Build: /fails without the patch too/, Coverage: /^Not known whether tests ran/ };
 const OF_CHANGED_TESTS = /^tests as they were/;
 
 /** Of a command that ended the same way several times, the last output stands for them all. */
@@ -102,8 +104,17 @@ function untestedRow({ untested }, id) {
   };
 }
 
+function noteRows(notes) {
+  const nameOf = (text) => Object.keys(GAPS).find((name) => GAPS[name].test(text)) ?? "Note";
+  return [...Map.groupBy(new Set(notes), nameOf)].map(([name, texts]) => ({
+    tone: name === "Note" ? "remark" : "warn",
+    name,
+    text: texts.join("\n"),
+  }));
+}
+
 function Row({ tone, name, text, details, open }) {
-  const line = html`<${Mark} tone=${tone} /><b>${name}</b><span><${Sentence} text=${text} /></span>`;
+  const line = html`<${Mark} tone=${tone} /><b>${name}</b><span class="verbatim"><${Sentence} text=${text} /></span>`;
   if (!details) return html`<li><div class="check">${line}</div></li>`;
   return html`<li><${Fold} open=${open} summary=${html`<span class="check">${line}<span class="opener">Details</span></span>`}>
     <div class="stack">${details}</div>
@@ -118,9 +129,7 @@ export function Checks({ run: { id, result } }) {
     verification.changed_tests.length > 0 && changedTestsRow(verification),
     ...verification.dodges.map((text) => ({ tone: "bad", name: "Hides the fault?", text })),
     verification.untested.length > 0 && untestedRow(verification, id),
-    ...verification.notes
-      .filter((text) => !OF_UNTESTED.test(text))
-      .map((text) => ({ tone: "remark", name: "Note", text })),
+    ...noteRows(verification.notes.filter((text) => !OF_UNTESTED.test(text))),
   ];
   return html`<ul class="checked" aria-label="Checks">${rows.filter(Boolean).map((row) => html`<${Row} ...${row} />`)}</ul>`;
 }

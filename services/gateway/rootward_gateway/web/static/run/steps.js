@@ -1,10 +1,11 @@
 // A run's Steps tab: the feed, beside the agent's plan.
-import { Card, counted, Fold, Waiting } from "../parts/basics.js";
+import { Card, counted, Fold, word } from "../parts/basics.js";
 import { ContextPlot } from "../parts/charts.js";
 import { Following } from "../parts/following.js";
 import { Linked } from "../parts/places.js";
 import { Suspects } from "../parts/suspects.js";
 import { html } from "../vendor/libraries.js";
+import { Activity } from "./activity.js";
 import { Checklist, Requirements } from "./evidence.js";
 import { Feed } from "./feed.js";
 import { isWorking } from "./follow.js";
@@ -22,7 +23,7 @@ export function Steps({ run, seen, route, touched }) {
         <${Following} label="Steps" follow=${!run.result && !aim} again=${aim}>
           ${started && html`<${Fold} class="call" summary=${html`<b>task</b> <span class="about">${run.title}</span>`}><pre class="result"><${Linked} text=${started.task} /></pre><//>`}
           <${Feed} seen=${seen} live=${isWorking(run)} aim=${aim} />
-          ${isWorking(run) && !seen.retrying && html`<${Waiting}>Working<//>`}
+          ${word(run.status) === "running" && html`<${Activity} seen=${seen} />`}
         <//>
       </section>
       <aside>

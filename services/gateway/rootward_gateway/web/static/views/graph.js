@@ -46,7 +46,8 @@ function Trail({ query: { cluster = "", symbol, service, view }, to, toCode }) {
 export function Graph({ repository, route }) {
   const { query } = route;
   const { cluster, symbol, view, service, tests } = query;
-  const to = (place) => href(`r/${repository.name}/graph`, { ...versionOf(query), tests, ...place });
+  const to = (place) =>
+    href(`r/${repository.name}/graph`, { ...versionOf(query), tests, ...place });
   const toCode = linksFrom(route);
   const limit = Math.min(Number(query.limit) || FIRST_NODES, MOST_NODES);
   const load = view ? serviceLevel : symbol ? symbolLevel : clusterLevel;

@@ -3,18 +3,22 @@ import { about } from "../api.js";
 import { useLoad } from "../hooks.js";
 import { Card, Empty, Heading, Loaded } from "../parts/basics.js";
 import { fileHref, versionOf } from "../parts/links.js";
+import { meant } from "../parts/places.js";
 import { useVersion } from "../reading/version.js";
 import { replace } from "../router.js";
 import { html, useEffect } from "../vendor/libraries.js";
 
 function Candidates({ repository, query }) {
   const { name } = repository;
-  const { path = "", line } = query;
+  const { path = "", line, folder } = query;
   const found = useLoad(async () => {
     const { entries } = await repository.get("files", { query: path.slice(-200), limit: 100 });
-    const paths = entries.map((each) => each.path);
-    return paths.includes(path) ? [path] : paths.filter((each) => each.endsWith(`/${path}`));
-  }, [path]);
+    return meant(
+      entries.map((each) => each.path),
+      path,
+      folder,
+    );
+  }, [path, folder]);
   const to = (file) => fileHref(name, file, line, versionOf(query));
   useEffect(() => {
     if (found.value?.length === 1) replace(to(found.value[0]));

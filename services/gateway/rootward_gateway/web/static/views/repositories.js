@@ -65,9 +65,17 @@ function List({ caller, repositories, changed }) {
     html`<${Badge} value=${each.state} /> ${lagOf(each) && html`<span class="badge warn">${lagOf(each)}</span>`}`,
     each.snapshot && number(each.snapshot.files),
     html`<${Time} value=${each.snapshot?.created} />`,
-    ...(mayWrite(caller) ? [html`<${Actions} key=${each.name} ...${{ caller, changed }} repository=${each} />`] : []),
+    ...(mayWrite(caller)
+      ? [html`<${Actions} key=${each.name} ...${{ caller, changed }} repository=${each} />`]
+      : []),
   ];
-  const heads = ["Repository", "State", "Files", "Indexed", ...(mayWrite(caller) ? ["Actions"] : [])];
+  const heads = [
+    "Repository",
+    "State",
+    "Files",
+    "Indexed",
+    ...(mayWrite(caller) ? ["Actions"] : []),
+  ];
   return html`
     ${
       (repositories.length >= FILTERED_FROM || filter) &&

@@ -19,7 +19,10 @@ import { html } from "../vendor/libraries.js";
 const DAYS = 30;
 const MOST_RUNS = 2000;
 const OUTCOMES = { verified: "good", answered: "busy", unverified: "warn", failed: "bad" };
-const NOBODY = { user: "Webhooks, background jobs and erased users", repository: "None, or deleted" };
+const NOBODY = {
+  user: "Webhooks, background jobs and erased users",
+  repository: "None, or deleted",
+};
 
 async function load() {
   const [usage, caller] = await Promise.all([get("usage", { days: DAYS }), get("caller")]);
@@ -48,7 +51,9 @@ function Shares({ kind, shares, onChange }) {
     const [name, limit] = [share.name || share[kind], Number(share.tokens_per_day)];
     const isUsedUp = limit > 0 && Number(share.tokens_today) >= limit;
     return [
-      name ? html`<b title=${share[kind]}>${name}</b>` : html`<span class="quiet">${NOBODY[kind]}</span>`,
+      name
+        ? html`<b title=${share[kind]}>${name}</b>`
+        : html`<span class="quiet">${NOBODY[kind]}</span>`,
       number(tokensOf(share.usage)),
       (share.usage?.cost ?? 0).toFixed(2),
       html`${number(share.tokens_today)} ${isUsedUp && html`<span class="badge bad">used up</span>`}`,
