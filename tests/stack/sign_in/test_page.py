@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.daemons import daemon
-from tests.stack.web.conftest import browser, save_pictures  # noqa: F401
+from tests.stack.web.conftest import NARROW, browser, save_pictures  # noqa: F401
 
 pytestmark = pytest.mark.stack
 
@@ -54,6 +54,8 @@ def test_signing_in_changing_tenant_and_signing_out(browser, provider, environme
         expect(row).to_contain_text("revoked")
         assert status_with(personal) == 401
 
+        page.set_viewport_size(NARROW)
+        expect(page.get_by_label("Tenant")).to_be_in_viewport(ratio=1)
         first = page.evaluate("localStorage.getItem('rootward-key')")
         with page.expect_response("**/auth/sign-out?*"):
             page.get_by_label("Tenant").select_option("cards")

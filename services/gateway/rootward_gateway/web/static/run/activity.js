@@ -39,10 +39,10 @@ export function activityOf(seen, now) {
 export const ModelTrouble = ({ seen: { retrying } }) =>
   html`<${Failure} error=${retrying && { message: retrying.reason }} />`;
 
-/** For the end of a feed. Text that is arriving speaks for itself. */
-export function Activity({ seen }) {
+/** For the end of a feed. A `brief` one leaves warnings to the verdict. Text that is arriving speaks for itself. */
+export function Activity({ seen, brief }) {
   const [tone, title, reason] = activityOf(seen, useNow());
-  if (tone === "warn")
+  if (tone === "warn" && !brief)
     return html`<p class="notice warn"><span><b>${title}.</b> <${Sentence} text=${reason} /></span></p>`;
   return tone === "busy" && !seen.writing && html`<p class="quiet waiting activity">${reason}</p>`;
 }

@@ -23,7 +23,7 @@ export function Steps({ run, seen, route, touched }) {
         <${Following} label="Steps" follow=${!run.result && !aim} again=${aim}>
           ${started && html`<${Fold} class="call" summary=${html`<b>task</b> <span class="about">${run.title}</span>`}><pre class="result"><${Linked} text=${started.task} /></pre><//>`}
           <${Feed} seen=${seen} live=${isWorking(run)} aim=${aim} />
-          ${word(run.status) === "running" && html`<${Activity} seen=${seen} />`}
+          ${word(run.status) === "running" && html`<${Activity} seen=${seen} brief />`}
         <//>
       </section>
       <aside>
