@@ -57,7 +57,7 @@ async def _score_file(index: SnapshotIndex, query: str, only: Filter, evidence: 
         return False
     if " " in name and "." not in name.rstrip("."):
         # Nearly always a sentence. A file with such a name has been found by its words.
-        found_by_words = (*evidence.of("words"), *evidence.of("file_words"))
+        found_by_words = (*evidence.of("not_source"), *evidence.of("file_words"))
         named = [each for each in found_by_words if each.endswith(name) and "::" not in each]
     else:
         request = ListSymbolsRequest(scope=index.scope, names=[name], kinds=[SYMBOL_KIND_FILE])

@@ -30,6 +30,7 @@ _OPEN_FILES = 32
 _VIEWS = 32
 _BRIEF_DOCUMENTS = 100_000
 _BRIEF_TERMS = 24
+_BRIEF_VECTORS = 4000
 _Query = Callable[["CorpusView", sqlite3.Connection], T]
 
 
@@ -40,9 +41,7 @@ class _Stale(Exception):
 class SqliteSearchStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._files: LruCache[Path, tuple[Database, int | None]] = LruCache(
-            _OPEN_FILES, lambda opened: opened[0].close()
-        )
+        self._files = LruCache[Path, Database](_OPEN_FILES, Database.close)
         self._views: LruCache[tuple[Path, int, Corpus], tuple[bytes, CorpusView]] = LruCache(_VIEWS)
         self._loading = threading.Lock()
 
@@ -172,9 +171,11 @@ class SqliteSearchStore:
     async def match_vector(
         self, scope: Scope, corpus: Corpus, model: str, vector: bytes, only: Filter, limit: int
     ) -> Scores:
-        return await self._ask(
-            scope, corpus, lambda view, db: view.match_vector(db, model, vector, only, limit)
+        count, nearest = await self._ask(
+            scope, corpus, lambda view, db: view.nearest(db, model, vector, only, limit)
         )
+        # NumPy lets other queries run meanwhile.
+        return nearest() if count < _BRIEF_VECTORS else await asyncio.to_thread(nearest)
 
     async def _ask(
         self, scope: Scope, corpus: Corpus, query: _Query[T], *, is_brief: bool = True
@@ -207,19 +208,15 @@ class SqliteSearchStore:
     @contextmanager
     def _file(self, scope: Scope, *, lost_is_empty: bool = False) -> Iterator[Database]:
         """If the folder is gone, the block ends early, with an error unless `lost_is_empty`."""
-        path, inode = self._path(scope), None
-        with suppress(FileNotFoundError):
-            inode = path.stat().st_ino
-        # Another process may have deleted the file that our connections have open.
-        opened = self._files.get(path)
-        if opened is None or opened[1] != inode:
-            # Scoring is mostly Python, so more threads would only pass its lock to and fro.
-            file = Database(
+        # Scoring is mostly Python, so more threads would only pass its lock to and fro.
+        file = self._files.get(path := self._path(scope)) or self._files.put(
+            path,
+            Database(
                 path, tables.SCHEMA, tables.VERSION, derived=True, readers=1, makes_folder=False
-            )
-            opened = self._files.put(path, (file, inode))
+            ),
+        )
         try:
-            yield opened[0]
+            yield file
         except RootwardError:
             if path.parent.exists():
                 raise

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rootward_vector.stores import EVERYTHING, FIELDS, Corpus, Field, Filter, Scores
+from rootward_vector.stores import FIELDS, Corpus, Field, Filter, Scores
 from rootward_vector.stores.sqlite import postings
 from rootward_vector.text.occurrences import MOST_TEXTS
 
@@ -158,18 +158,19 @@ class CorpusView:
         only: Filter,
         limit: int,
     ) -> Scores:
-        return self._best(db, self._terms.score(db, terms, fields), only, limit)
+        return self._best(self._terms.score(db, terms, fields), self._passing(db, only), limit)
 
     def match_descriptions(
         self, db: sqlite3.Connection, terms: Mapping[str, int], only: Filter, limit: int
     ) -> Scores:
         if not (described := self._described(db).terms):
             return {}
-        return self._best(db, described.score(db, terms, {"body": 1}), only, limit)
+        return self._best(described.score(db, terms, {"body": 1}), self._passing(db, only), limit)
 
-    def match_vector(
+    def nearest(
         self, db: sqlite3.Connection, model: str, vector: bytes, only: Filter, limit: int
-    ) -> Scores:
+    ) -> tuple[int, Callable[[], Scores]]:
+        """How many vectors there are to compare, and what does so without the file."""
         query = np.frombuffer(vector, "<f4")
         if model not in self._vectors:
             position_of = self._described(db).position_of
@@ -181,10 +182,15 @@ class CorpusView:
             matrix = np.frombuffer(b"".join(held.values()), "<f4").reshape(-1, len(query))
             self._vectors[model] = np.fromiter(held, np.intp), matrix
         positions, matrix = self._vectors[model]
-        scores = np.zeros(len(self._ids), np.float32)
-        # Not `@`: BLAS starts threads that cost more than they save at this size.
-        scores[positions] = np.vecdot(matrix, query)
-        return self._best(db, scores, only, limit)
+        passing = self._passing(db, only)
+
+        def compare() -> Scores:
+            scores = np.zeros(len(self._ids), np.float32)
+            # Not `@`: BLAS starts threads that cost more than they save at this size.
+            scores[positions] = np.vecdot(matrix, query)
+            return self._best(scores, passing, limit)
+
+        return len(positions), compare
 
     def _described(self, db: sqlite3.Connection) -> _Meanings:
         if self._meanings is None:
@@ -209,14 +215,13 @@ class CorpusView:
             )
         return self._meanings
 
-    def _best(self, db: sqlite3.Connection, scores: Floats, only: Filter, limit: int) -> Scores:
-        matched = scores > 0
-        found = np.flatnonzero(matched if only == EVERYTHING else matched & self._passing(db, only))
+    def _best(self, scores: Floats, passing: NDArray[np.bool_], limit: int) -> Scores:
+        (found,) = ((scores > 0) & passing).nonzero()
         values = scores[found]
         if len(found) > limit:
             kept = values >= np.partition(values, -limit)[-limit]
             found, values = found[kept], values[kept]
-        best = found[np.argsort(-values, kind="stable")[:limit]]
+        best = found[(-values).argsort(kind="stable")[:limit]]
         return dict(
             zip([self._ids[at] for at in best.tolist()], scores[best].tolist(), strict=True)
         )
