@@ -1,8 +1,7 @@
 """What one pass of linking read, in the form in which it is stored."""
 
 from array import array
-from collections.abc import Iterable
-from itertools import pairwise
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
@@ -31,12 +30,17 @@ class ReadGraph(Struct, array_like=True, gc=False):
                 pending += fresh
         return {node for node in seen if node >= 0}
 
-    def holding(self, names: Iterable[int]) -> set[int]:
+    def holding(self, names: Collection[int]) -> set[int]:
         """The nodes that are one of the names, or hold one however deeply."""
-        members, found = numbers(self.members), set(names)
-        for number, (start, end) in enumerate(pairwise(numbers(self.ends))):
-            if not found.isdisjoint(members[start:end]):
-                found.add(~number)
+        import numpy as np
+
+        members, ends = (np.frombuffer(each, np.intc) for each in (self.members, self.ends))
+        found, fresh = set(names), list(names)
+        while fresh:
+            places = np.flatnonzero(np.isin(members, fresh, kind="table" if fresh[0] < 0 else None))
+            holders = set((-np.searchsorted(ends, places, side="right")).tolist())
+            fresh = list(holders - found)
+            found |= holders
         return found
 
 
