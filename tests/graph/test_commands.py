@@ -91,6 +91,14 @@ def test_callers_are_listed_with_tests_apart(run):
     assert "imported by tests (1)" in run("neighbours tax --kind imports --direction in").stdout
 
 
+def test_without_callers_it_says_how_many_are_guessed(run, tmp_path):
+    source = "class A:\n    def ship(self): ...\nclass B:\n    def ship(self): ...\n"
+    files = {"m.py": source + "def f(x):\n    x.ship()\n    x.ship()\n"}
+    repo = write_repository(tmp_path / "guessed", files)
+    assert "--guesses shows 1 that match" in run(f"callers A.ship --repo {repo}").stderr
+    assert "--guesses" not in run(f"callers f --repo {repo}").stderr
+
+
 def test_show_and_outline_take_paths_from_the_current_folder(run, shop, monkeypatch):
     monkeypatch.chdir(shop / "tests")
     assert run("show ../shop/prices.py:2").stdout.splitlines()[1:] == [

@@ -12,6 +12,7 @@ from rootward.v1.graph_pb2 import (
     DIRECTION_OUT,
     GetNeighboursRequest,
     GetNeighboursResponse,
+    ListEdgesRequest,
 )
 from rootward_cli import options
 from rootward_cli.decorators import command
@@ -79,10 +80,21 @@ async def _list(
     else:
         print_lines([styled_id(found.symbol.id), *_groups(found, request.direction)])
     if not found.symbols:
-        request.include_guesses = True
-        guessed = (await session.services.graph.get_neighbours(request)).total
+        request.symbol, request.include_guesses = found.symbol.id, True
+        guessed = await _count(session, request)
         note(f"{empty} --guesses shows {guessed:,} that match by name." if guessed else empty)
     print_notes(found.notes)
+
+
+async def _count(session: Session, request: GetNeighboursRequest) -> int:
+    graph = session.services.graph
+    if request.direction != DIRECTION_IN:
+        return (await graph.get_neighbours(request)).total
+    # Asking for callers again would search every file for the name again.
+    asked = ListEdgesRequest(
+        scope=request.scope, targets=[request.symbol], kinds=request.kinds, include_guesses=True
+    )
+    return len({edge.source async for batch in graph.list_edges(asked) for edge in batch.edges})
 
 
 def _groups(found: GetNeighboursResponse, direction: int) -> Iterator[str]:
