@@ -16,7 +16,7 @@ _VALUE_LIMIT = 120
 _SPACES = frozenset(b" \t\r\n")
 _OWNERS = CLASSES | {"extension"}
 _DOCSTRING_LIMIT = 4000
-_COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*[*!]*|//[/!]?|#+|\*(?!/)) ?|\s*\*+/\s*$", re.MULTILINE)
+_OPENING_MARKS = re.compile(r"\n[ \t]*(?:/\*[*!]*|//[/!]?|#+|\*(?!/)) ?")
 _XML_SECTIONS = re.compile(r"</?(?:summary|remarks)>")
 _LICENCE = re.compile(r"copyright|licen[cs]e|frozen_string_literal|go:build|\A!", re.IGNORECASE)
 
@@ -209,8 +209,12 @@ class Outline:
         return self._prose(comments)
 
     def _prose(self, comments: list[Node]) -> str:
-        text = "\n".join(self._captures.text(comment).rstrip() for comment in comments)
-        text = _COMMENT_MARKS.sub("", text[: _DOCSTRING_LIMIT * 2].replace("\r", ""))
+        pieces = [""]
+        for comment in comments:
+            piece = self._captures.text(comment).rstrip()
+            pieces.append(piece[:-1].rstrip("*").rstrip() if piece.endswith("*/") else piece)
+        text = "\n".join(pieces)[: _DOCSTRING_LIMIT * 2].replace("\r", "")
+        text = _OPENING_MARKS.sub("\n", text)
         return _XML_SECTIONS.sub("", text).strip()[:_DOCSTRING_LIMIT]
 
     def _skip_back(self, position: int) -> int:

@@ -173,18 +173,15 @@ class Terms:
 
         So all of a file's functions share one term for a name, which is resolved once.
         """
-        start = self._starts.get(entry)
-        if start is None:
-            passed = [entry]
-            while (outer := passed[-1].parent) is not None and not self._has_names(passed[-1]):
-                if (start := self._starts.get(outer)) is not None:
-                    break
-                passed.append(outer)
-            if start is None:
-                start = self.position(passed[-1])
-            for level in passed:
-                self._starts[level] = start
-        return start
+        if entry not in self._starts:
+            levels = [entry]
+            while (level := levels[-1]) not in self._starts:
+                if level.parent is None or self._has_names(level):
+                    self._starts[level] = self.position(level)
+                else:
+                    levels.append(level.parent)
+            self._starts.update(dict.fromkeys(levels, self._starts[level]))
+        return self._starts[entry]
 
     def _has_names(self, entry: Entry) -> bool:
         language = self._language
