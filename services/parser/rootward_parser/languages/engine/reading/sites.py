@@ -89,6 +89,8 @@ class Sites:
             callee = call.parts.get("callee")
             target = callee[0] if callee else call.part("type" if is_new else "name")
             if target is None:
+                # An enum's constant calls the constructor, on the line after its annotations.
+                names[call.id] = call.part("name") or call.node
                 continue
             ignored.add(key := target.id)
             if key in names:

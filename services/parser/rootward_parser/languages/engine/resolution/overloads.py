@@ -80,7 +80,8 @@ def choose(
 
     def best() -> tuple[Entity, bool]:
         scores = [_score(resolver, function, arguments, given) for function in fitting]
-        alike = len({_shape(function) for function in fitting}) == 1
+        shape = _shape(fitting[0])
+        alike = all(_shape(function) == shape for function in fitting[1:])
         return fitting[scores.index(max(scores))], alike
 
     # Unless an argument is named or is a lambda, its type is all that counts.
@@ -117,6 +118,12 @@ def compatibility(resolver: Resolver, given: Value | None, wanted: Value | None)
     """Above zero if a value suits a declared type, below if it can't, and zero if unknown."""
     if given is None or wanted is None:
         return 0
+    # The same few pairs of types meet in call after call.
+    key, is_type = ("suits", given, wanted), isinstance(given, Instance)
+    return resolver.memo.shared(key, is_type, lambda: _compatibility(resolver, given, wanted))
+
+
+def _compatibility(resolver: Resolver, given: Value, wanted: Value) -> int:
     if type_variable(wanted):
         return _ANYTHING
     primitive = _family(wanted)
