@@ -135,7 +135,9 @@ class Enricher:
             last = recorded if recorded and recorded.recipe == str(recipe) else None
             if last and last.is_of(snapshot):
                 return
-            backlog = await Backlog.load(reader, recipe, last and await last.reader(reader))
+            backlog = await Backlog.load(
+                reader, recipe, await last.reader(reader) if last else None
+            )
             stale = backlog.stale()
             if self._leaves(request, snapshot, len(stale), result):
                 return

@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from rootward.config import Settings
 from rootward_parser.sources import tree
@@ -153,7 +154,7 @@ class WatchedFolder(Folder):
 
     def _forget(self, paths: Collection[str]) -> None:
         listing = self._listing
-        tables = (
+        tables: tuple[dict[str, Any], ...] = (
             listing.stamps,
             listing.skipped,
             self._on_disk,

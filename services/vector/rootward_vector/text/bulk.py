@@ -45,7 +45,7 @@ def _hashes(data: bytes, starts: Positions, ends: Positions) -> NDArray[np.uint6
     """Equal for equal words. A very long word is rare, and counts as unlike any other."""
     eight_bytes = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     sizes = ends - starts
-    hashes = eight_bytes[starts] & _FIRST_BYTES[sizes.clip(max=8)]
+    hashes: NDArray[np.uint64] = eight_bytes[starts] & _FIRST_BYTES[sizes.clip(max=8)]
     longer = np.flatnonzero(sizes > 8)
     for done in range(8, _HASHED_BYTES, 8):
         left = sizes[longer] - done
@@ -76,4 +76,5 @@ def _grouped(values: NDArray[np.uint64]) -> tuple[Positions, Positions]:
 
 def _ranges(starts: Positions, sizes: Positions) -> Positions:
     """The numbers of all these ranges, one after another."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    shifts: Positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+    return shifts + np.arange(len(shifts))
