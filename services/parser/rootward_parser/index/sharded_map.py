@@ -78,7 +78,7 @@ class ShardedMap(Generic[V]):
         return merged
 
     def shrink(self) -> None:
-        """Keep the shards only as they are stored, in a twentieth of the memory."""
+        """Keep the shards only as they are stored, which takes far less memory."""
         for number in self._changed:
             self._packed[number] = bytes(memoryview(pack(self._shards.pop(number))))
         self._shards.clear()

@@ -29,7 +29,7 @@ _WAYS = ((DIRECTION_OUT, "source", "target"), (DIRECTION_IN, "target", "source")
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
-        # Large pages take a sixth off the time of loading a repository.
+        # Large pages take fewer system calls to load a repository.
         self._database = Database(
             path, writing.SCHEMA, writing.VERSION, derived=True, page_size=16384
         )
