@@ -21,7 +21,8 @@ _DRAIN_PATIENCE = 2
 _LONGEST_CUT_PIECE = 2000
 CROWD = os.cpu_count() or 1
 """More commands than this at once give way to the server. Fewer keep their full speed."""
-NICENESS = 15
+NICENESS = 5
+"""Above background indexing. Much lower, and any other work on the machine would starve them."""
 _CONTROLS = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))|[\0-\x08\x1b]")
 _REDRAWN = re.compile(r"(?m)^.*\r(?=[^\r\n])")
 _running: set[object] = set()
