@@ -14,6 +14,7 @@ from tests.parser.indexing import SHOP, TOTAL_CALLS_PRICE, index, request_for, w
 from tests.parser.resolution import split_fixture
 
 CROSSINGS = Path(__file__).parents[1] / "frameworks/crossings"
+LANGUAGES = Path(__file__).parents[1] / "languages/fixtures"
 
 
 @pytest.fixture
@@ -54,6 +55,17 @@ async def test_workers_give_the_same_graph_and_record_their_reads(runtime, repos
     assert edited.result.linked == 2
     assert edited.pairs("calls") == shared.pairs("calls") - {TOTAL_CALLS_PRICE}
     assert not link_workers()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["typescript", "go", "rust"])
+async def test_workers_read_the_manifests_beside_their_files(
+    runtime, repository, monkeypatch, language
+):
+    folder = repository(split_fixture((LANGUAGES / f"{language}.txt").read_text()))
+    alone = await index(runtime, folder, tenant="other")
+    monkeypatch.setattr(link_pool, "BYTES_PER_WORKER", 1)
+    assert (await index(runtime, folder)).same_graph(alone)
 
 
 async def test_a_killed_worker_fails_the_update_and_loses_nothing(

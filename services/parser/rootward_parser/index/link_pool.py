@@ -24,7 +24,6 @@ from rootward_parser.index.link_steps import (
 )
 from rootward_parser.index.packed_table import PackedTable
 from rootward_parser.index.read_graph import PassReads
-from rootward_parser.languages.manifests import is_manifest
 from rootward_parser.languages.protocols import Published
 from rootward_parser.parse.batching import batched
 from rootward_parser.parse.pipes import Child
@@ -84,16 +83,15 @@ class LinkPool:
             while batch := next(batches, None):
                 number, done = next(numbers), 0
                 while batch:
-                    sources = {file.path: self._source(file.path, facts) for file in batch}
-                    linked = self._ask(worker, messages.Link(batch, sources), list[LinkedUnit])
+                    linked = self._ask(worker, self._link_request(batch), list[LinkedUnit])
                     yield [(number, unit) for unit in linked]
                     done += len(batch)
                     batch = next(batches, None) if done < FILES_PER_PASS else None
                 yield [(number, self._ask(worker, messages.Finish(), PassReads))]
             worker.kill()
 
-        table = PackedTable.of(all_published())
-        opening = msgpack.encode(messages.Open(frozenset(self._branch.paths), table))
+        paths, build_files = frozenset(self._branch.paths), dict(self._branch.build_files)
+        opening = msgpack.encode(messages.Open(paths, build_files, PackedTable.of(all_published())))
         yield from self._share(files, lambda file: len(facts[file.path]), work)
 
     def close(self) -> None:
@@ -162,15 +160,16 @@ class LinkPool:
             reply = msgpack.decode(data, type=messages.Reply)
             if not reply.wanted:
                 return msgpack.decode(reply.answer, type=answer)
-            request = self._source(reply.wanted)
+            with self._reading:
+                request = self._branch.source(reply.wanted), self._branch.facts(reply.wanted)
         ending = worker.stop()
         if ending.is_from_outside:
             message = "A process that links files was killed; check the machine's free memory."
             raise RootwardError(Code.EXHAUSTED, message)
         raise RootwardError(Code.INTERNAL, f"A process that links files failed ({ending.cause}).")
 
-    def _source(self, path: str, known: Mapping[str, bytes] = {}) -> messages.Source:
+    def _link_request(self, batch: list[FileToLink]) -> messages.Link:
         with self._reading:
-            facts = known[path] if path in known else self._branch.facts(path)
-            needs_text = facts or path not in known or is_manifest(path)
-            return messages.Source(self._branch.text(path) if needs_text else None, facts)
+            facts = {file.path: self._branch.facts(file.path) for file in batch}
+            sources = {path: self._branch.source(path) for path in facts if facts[path]}
+        return messages.Link(batch, facts, sources)

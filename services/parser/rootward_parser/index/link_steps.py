@@ -20,8 +20,10 @@ class Branch(NamedTuple):
     """All that linking may read."""
 
     paths: Collection[str]
+    build_files: Mapping[str, str]
+    """The texts of manifests that are not among `paths`."""
     published: Callable[[str], Sequence[Published]]
-    text: Callable[[str], str | None]
+    source: Callable[[str], bytes]
     facts: Callable[[str], bytes]
     """A file's packed `Extracted`, or nothing if it was not parsed."""
 
@@ -29,8 +31,11 @@ class Branch(NamedTuple):
         project = RecordingProject(self.paths, self.published, self.text)
         return project, LinkPass(project, self.extracted)
 
+    def text(self, path: str) -> str | None:
+        return self.source(path).decode() if path in self.paths else self.build_files.get(path)
+
     def extracted(self, path: str) -> Extracted | None:
-        packed = self.facts(path)
+        packed = self.facts(path) if path in self.paths else b""
         return unpack(packed, Extracted) if packed else None
 
 

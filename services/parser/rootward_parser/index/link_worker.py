@@ -12,11 +12,6 @@ from rootward_parser.index.packed_table import PackedTable
 from rootward_parser.parse.pipes import receive, send
 
 
-class Source(Struct, array_like=True, gc=False):
-    text: str | None
-    facts: bytes
-
-
 class Publish(Struct, tag=True):
     """Answered with a `Publication` for each file."""
 
@@ -27,6 +22,7 @@ class Open(Struct, tag=True):
     """Precedes linking, and has no answer."""
 
     paths: frozenset[str]
+    build_files: dict[str, str]
     published: PackedTable
 
 
@@ -34,7 +30,9 @@ class Link(Struct, tag=True):
     """Answered with a `LinkedUnit` for each file. Begins a pass, unless one is under way."""
 
     files: list[FileToLink]
-    sources: dict[str, Source]
+    facts: dict[str, bytes]
+    sources: dict[str, bytes]
+    """Of the files that have facts. Whatever else is needed, the worker asks for."""
 
 
 class Finish(Struct, tag=True):
@@ -44,7 +42,7 @@ class Finish(Struct, tag=True):
 class Reply(Struct, array_like=True):
     answer: Raw
     wanted: str = ""
-    """In place of an answer: a path, whose `Source` the worker waits for."""
+    """In place of an answer: a path, whose source and facts the worker waits for."""
 
 
 _REQUEST = msgpack.Decoder(Publish | Open | Link | Finish)
@@ -55,8 +53,8 @@ class _Server:
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self._requests = requests
         self._replies = replies
-        self._opened = Open(frozenset(), PackedTable())
-        self._sources: dict[str, Source] = {}
+        self._opened = Open(frozenset(), {}, PackedTable())
+        self._batch = Link([], {}, {})
         self._pass: UnitPass | None = None
 
     def serve(self) -> None:
@@ -67,7 +65,7 @@ class _Server:
             elif isinstance(request, Open):
                 self._opened = request
             elif isinstance(request, Link):
-                self._sources = request.sources
+                self._batch = request
                 self._answer(list(map(self._current().link, request.files)))
             else:
                 self._answer(self._current().finish())
@@ -79,18 +77,20 @@ class _Server:
             self._pass = UnitPass(
                 Branch(
                     self._opened.paths,
+                    self._opened.build_files,
                     self._opened.published.reader(),
-                    lambda path: self._source(path).text,
-                    lambda path: self._source(path).facts,
+                    lambda path: self._having(path, self._batch.sources),
+                    lambda path: self._having(path, self._batch.facts),
                 )
             )
         return self._pass
 
-    def _source(self, path: str) -> Source:
-        if path not in self._sources:
+    def _having(self, path: str, wanted: dict[str, bytes]) -> bytes:
+        if path not in wanted:
             send(self._replies, msgpack.encode(Reply(_NOTHING, path)))
-            self._sources[path] = msgpack.decode(receive(self._requests) or b"", type=Source)
-        return self._sources[path]
+            file = msgpack.decode(receive(self._requests) or b"", type=tuple[bytes, bytes])
+            self._batch.sources[path], self._batch.facts[path] = file
+        return wanted[path]
 
     def _answer(self, answer: object) -> None:
         send(self._replies, msgpack.encode(Reply(Raw(msgpack.encode(answer)))))

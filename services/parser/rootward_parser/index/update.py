@@ -98,12 +98,13 @@ class Update:
         }
 
     def _branch(self, paths: Collection[str]) -> Branch:
-        def text(path: str) -> str | None:
-            if path in paths:
-                return self._files.source(path).decode()
-            return self._job.listing.build_files.get(path)
-
-        return Branch(paths, self._publications.lookup, text, self._facts.packed)
+        return Branch(
+            paths,
+            self._job.listing.build_files,
+            self._publications.lookup,
+            self._files.source,
+            self._facts.packed,
+        )
 
     def _publish(self, pool: LinkPool, changed: Iterable[str]) -> list[str]:
         """Replace what the changed files publish. Returns the keys that differ."""
