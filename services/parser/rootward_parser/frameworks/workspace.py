@@ -6,12 +6,13 @@ Nothing is stored ahead for this, so a repository without services pays nothing 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar, TypeVarTuple, cast
 
 from tree_sitter import Tree
 
+from rootward.lru import LruCache
 from rootward_parser.facts import EXTERNAL, Definition, FileFacts
 from rootward_parser.frameworks.declarations import Declarations
 from rootward_parser.frameworks.syntax import Source
@@ -20,6 +21,8 @@ from rootward_parser.languages.protocols import Linker, Project
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
+_FILES_KEPT = 32
+"""A syntax tree takes some thirty times the room of its source."""
 
 
 class Parsed(NamedTuple):
@@ -42,16 +45,23 @@ class Workspace:
     """By path."""
     parse: Callable[[str, bytes, FileFacts], Parsed]
     """From a suffix, a file's content and its facts."""
+    _recent: LruCache[str, File] = field(default_factory=lambda: LruCache(_FILES_KEPT))
 
     def file(self, path: str, near: File) -> File | None:
         """Another file than the one that is being linked."""
         if path == near.path:
             return near
-        return self.project.remember(("file", path), self._read, path)
+        if not self.project.remember(("file", path), self._is_parsed, path):
+            return None
+        return self._recent.get(path) or self._open(path)
 
-    def _read(self, path: str) -> File | None:
-        found = None if self.project.read(path) is None else self.extracted(path)
-        return File(self, path, found.suffix, found.facts) if found else None
+    def _is_parsed(self, path: str) -> bool:
+        return self.project.read(path) is not None and self._open(path) is not None
+
+    def _open(self, path: str) -> File | None:
+        if (found := self.extracted(path)) is None:
+            return None
+        return self._recent.put(path, File(self, path, found.suffix, found.facts))
 
 
 class File:
@@ -76,7 +86,7 @@ class File:
         if not name:
             return None
         linker = self.workspace.linker(self.suffix)
-        found = self.project.remember(
+        found = self.project.cached(
             ("resolve", self.path, scope, name), linker.resolve, self.path, self.facts, scope, name
         )
         return None if found is None or found.startswith(EXTERNAL) else found

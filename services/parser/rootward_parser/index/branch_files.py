@@ -9,7 +9,7 @@ from rootward.errors import Code, RootwardError
 from rootward.v1.common_pb2 import Scope
 from rootward.v1.graph_pb2 import ReadFileRequest
 from rootward_parser.bridge import BlockingBlobs
-from rootward_parser.codec import DataLost, pack, unpack
+from rootward_parser.codec import DataLost, pack_to_keep, unpack
 from rootward_parser.facts import Skip
 from rootward_parser.index.file_states import FileStates, Saved
 from rootward_parser.index.job import Job
@@ -40,8 +40,7 @@ class PackedTexts(Mapping[str, bytes]):
         self._packed: dict[str, bytes] = {}
 
     def add(self, path: str, text: bytes) -> None:
-        # The copy is of the right size, which the compressor's result is not.
-        self._packed[path] = bytes(memoryview(pack(text)))
+        self._packed[path] = pack_to_keep(text)
 
     def __getitem__(self, path: str) -> bytes:
         return unpack(self._packed[path], bytes)

@@ -3,7 +3,7 @@
 import gc
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count, pairwise
@@ -22,9 +22,7 @@ from rootward_parser.index.link_steps import (
     UnitPass,
     publish,
 )
-from rootward_parser.index.packed_table import PackedTable
 from rootward_parser.index.read_graph import PassReads
-from rootward_parser.languages.protocols import Published
 from rootward_parser.parse.batching import batched
 from rootward_parser.parse.pipes import Child
 
@@ -67,7 +65,7 @@ class LinkPool:
         self,
         files: Sequence[FileToLink],
         first_pass: int,
-        all_published: Callable[[], Mapping[str, Sequence[Published]]],
+        all_published: Callable[[], list[bytes]],
     ) -> Generator[Linked]:
         """Each file's unit, in any order, and what each pass read."""
         numbers, facts = count(first_pass), {f.path: self._branch.facts(f.path) for f in files}
@@ -79,7 +77,6 @@ class LinkPool:
             return
 
         def work(worker: Child, batches: Iterator[list[FileToLink]]) -> Iterator[list[Linked]]:
-            worker.send(opening)
             while batch := next(batches, None):
                 number, done = next(numbers), 0
                 while batch:
@@ -90,8 +87,7 @@ class LinkPool:
                 yield [(number, self._ask(worker, messages.Finish(), PassReads))]
             worker.kill()
 
-        paths, build_files = frozenset(self._branch.paths), dict(self._branch.build_files)
-        opening = msgpack.encode(messages.Open(paths, build_files, PackedTable.of(all_published())))
+        self._open(all_published())
         yield from self._share(files, lambda file: len(facts[file.path]), work)
 
     def close(self) -> None:
@@ -99,6 +95,12 @@ class LinkPool:
             worker = self._workers.pop()
             worker.kill()
             worker.stop()
+
+    def _open(self, published: list[bytes]) -> None:
+        paths, build_files = frozenset(self._branch.paths), dict(self._branch.build_files)
+        opening = msgpack.encode(messages.Open(paths, build_files, published))
+        for worker in self._workers:
+            worker.send(opening)
 
     def _link_here(self, number: int, files: Sequence[FileToLink]) -> Iterator[Linked]:
         linking = UnitPass(self._branch)

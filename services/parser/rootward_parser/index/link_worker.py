@@ -7,8 +7,10 @@ from typing import IO
 
 from msgspec import Raw, Struct, msgpack
 
+from rootward_parser.codec import unpack
 from rootward_parser.index.link_steps import Branch, FileToLink, UnitPass, publish
-from rootward_parser.index.packed_table import PackedTable
+from rootward_parser.index.project import name_hash
+from rootward_parser.languages.protocols import Published
 from rootward_parser.parse.pipes import receive, send
 
 
@@ -23,7 +25,8 @@ class Open(Struct, tag=True):
 
     paths: frozenset[str]
     build_files: dict[str, str]
-    published: PackedTable
+    published: list[bytes]
+    """The packed buckets of a `ShardedMap`."""
 
 
 class Link(Struct, tag=True):
@@ -46,6 +49,8 @@ class Reply(Struct, array_like=True):
 
 
 _REQUEST = msgpack.Decoder(Publish | Open | Link | Finish)
+_BUCKET = dict[str, Raw]
+_PUBLISHED = msgpack.Decoder(list[Published])
 _NOTHING = Raw(msgpack.encode(None))
 
 
@@ -53,7 +58,7 @@ class _Server:
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self._requests = requests
         self._replies = replies
-        self._opened = Open(frozenset(), {}, PackedTable())
+        self._opened = Open(frozenset(), {}, [])
         self._batch = Link([], {}, {})
         self._pass: UnitPass | None = None
 
@@ -78,12 +83,17 @@ class _Server:
                 Branch(
                     self._opened.paths,
                     self._opened.build_files,
-                    self._opened.published.reader(),
+                    self._published,
                     lambda path: self._having(path, self._batch.sources),
                     lambda path: self._having(path, self._batch.facts),
                 )
             )
         return self._pass
+
+    def _published(self, key: str) -> list[Published]:
+        buckets = self._opened.published
+        found = unpack(buckets[name_hash(key) % len(buckets)], _BUCKET).get(key)
+        return [] if found is None else _PUBLISHED.decode(found)
 
     def _having(self, path: str, wanted: dict[str, bytes]) -> bytes:
         if path not in wanted:

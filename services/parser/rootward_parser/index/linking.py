@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from rootward_parser import frameworks
 from rootward_parser.facts import LINKER_FAULTS, Definition, Link
+from rootward_parser.frameworks import linking as frameworks
 from rootward_parser.frameworks.crossing import served
 from rootward_parser.frameworks.workspace import File, Workspace
 from rootward_parser.languages import language_for

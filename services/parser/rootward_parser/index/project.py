@@ -17,6 +17,10 @@ Ts = TypeVarTuple("Ts")
 _EXISTS, _ENTRIES, _TEXT = "\0exists:", "\0entries:", "\0text:"
 _NOTHING = -1
 """The node for the empty set."""
+_GENERATION = 24_000
+"""A cached value is dropped once between this many others and twice as many were used after it."""
+_MOST_LOOKUPS_KEPT = 8192
+"""Linkers remember what they make of most answers, and then have no more use for the bytes."""
 
 
 def name_hash(name: str) -> int:
@@ -42,17 +46,22 @@ class RecordingProject:
         self._text = text
         self._found: dict[str, tuple[Sequence[Published], int]] = {}
         self._remembered: dict[Hashable, tuple[Any, int]] = {}
+        self._newer: dict[Hashable, tuple[Any, int]] = {}
+        self._older: dict[Hashable, tuple[Any, int]] = {}
         self._members = array("i")
         self._ends = array("i", [0, 0])
         """Of the members of the nodes -1, -2 and so on, after a zero."""
-        self._other_names: set[int] = set()
+        self._names: set[int] = set()
         self._reads: set[Any] = set()
         self._enclosing: list[set[int]] = []
 
     def lookup(self, key: str) -> Sequence[Published]:
         known = self._found.get(key)
         if known is None:
+            if len(self._found) >= _MOST_LOOKUPS_KEPT:
+                self._found.clear()
             known = self._found[key] = self._published(key), name_hash(key)
+            self._names.add(known[1])
         self._reads.add(known[1])
         return known[0]
 
@@ -72,13 +81,17 @@ class RecordingProject:
     def remember(self, key: Hashable, compute: Callable[[*Ts], T], *arguments: *Ts) -> T:
         known = self._remembered.get(key)
         if known is None:
-            self.begin()
-            try:
-                value = compute(*arguments)
-            finally:
-                reads = self.end()
-            self._remembered[key] = value, reads
-            return value
+            known = self._remembered[key] = self._computed(compute, arguments)
+        self._reads.add(known[1])
+        return known[0]  # type: ignore[no-any-return]
+
+    def cached(self, key: Hashable, compute: Callable[[*Ts], T], *arguments: *Ts) -> T:
+        known = self._newer.get(key)
+        if known is None:
+            known = self._older.pop(key, None) or self._computed(compute, arguments)
+            if len(self._newer) >= _GENERATION:
+                self._older, self._newer = self._newer, {}
+            self._newer[key] = known
         self._reads.add(known[1])
         return known[0]  # type: ignore[no-any-return]
 
@@ -106,11 +119,19 @@ class RecordingProject:
 
     def names(self) -> set[int]:
         """The hashes of the names of all reads."""
-        return {known[1] for known in self._found.values()} | self._other_names
+        return self._names
+
+    def _computed(self, compute: Callable[[*Ts], T], arguments: tuple[*Ts]) -> tuple[T, int]:
+        self.begin()
+        try:
+            value = compute(*arguments)
+        finally:
+            reads = self.end()
+        return value, reads
 
     def _note(self, name: str) -> None:
         self._reads.add(node := name_hash(name))
-        self._other_names.add(node)
+        self._names.add(node)
 
     def _node(self, reads: set[int]) -> int:
         if len(reads) == 1:

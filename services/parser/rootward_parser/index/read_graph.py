@@ -1,11 +1,15 @@
 """What one pass of linking read, in the form in which it is stored."""
 
 from array import array
+from bisect import bisect_right
 from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
 from rootward_parser.codec import pack
+
+_BYTES_WORTH_NUMPY = 100_000_000
+"""Searching this much, a node at a time, takes about as long as importing it."""
 
 
 class ReadGraph(Struct, array_like=True, gc=False):
@@ -32,16 +36,30 @@ class ReadGraph(Struct, array_like=True, gc=False):
 
     def holding(self, names: Collection[int]) -> set[int]:
         """The nodes that are one of the names, or hold one however deeply."""
-        import numpy as np
-
-        members, ends = (np.frombuffer(each, np.intc) for each in (self.members, self.ends))
         found, fresh = set(names), list(names)
         while fresh:
-            places = np.flatnonzero(np.isin(members, fresh, kind="table" if fresh[0] < 0 else None))
-            holders = set((-np.searchsorted(ends, places, side="right")).tolist())
+            is_small = len(found) * len(self.members) < _BYTES_WORTH_NUMPY
+            holders = self._holders_of_few(fresh) if is_small else self._holders_of_many(fresh)
             fresh = list(holders - found)
             found |= holders
         return found
+
+    def _holders_of_few(self, nodes: list[int]) -> set[int]:
+        holders, ends = set[int](), numbers(self.ends)
+        for node in nodes:
+            wanted, at = array("i", [node]).tobytes(), -1
+            while (at := self.members.find(wanted, at + 1)) >= 0:
+                place, askew = divmod(at, len(wanted))
+                if not askew:
+                    holders.add(-bisect_right(ends, place))
+        return holders
+
+    def _holders_of_many(self, nodes: list[int]) -> set[int]:
+        import numpy as np
+
+        members, ends = (np.frombuffer(each, np.intc) for each in (self.members, self.ends))
+        places = np.flatnonzero(np.isin(members, nodes, kind="table" if nodes[0] < 0 else None))
+        return set((-np.searchsorted(ends, places, side="right")).tolist())
 
 
 class PassReads(Struct, array_like=True, gc=False):

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from msgspec import Raw, msgpack
-
 from rootward_parser.bridge import BlockingBlobs
-from rootward_parser.codec import pack, unpack
+from rootward_parser.codec import pack, pack_to_keep, unpack
 from rootward_parser.index.project import name_hash
 
 V = TypeVar("V")
@@ -16,11 +14,14 @@ _SHARDS_PER_WRITE = 256
 class Sharding(NamedTuple):
     shards: int
     buckets: int
-    """In each shard. A shard is large enough to compress well, and a bucket is quick to decode."""
+    """In each shard. A shard is worth a request, and a bucket is quick to unpack."""
 
 
 class ShardedMap(Generic[V]):
-    """Shards are loaded when they are needed, and stored when they have changed."""
+    """Shards are loaded when they are needed, and stored when they have changed.
+
+    A name's slot is its hash modulo the number of all buckets, which are dealt out to the shards.
+    """
 
     def __init__(
         self,
@@ -33,74 +34,78 @@ class ShardedMap(Generic[V]):
     ) -> None:
         self._blobs = blobs
         self._name = name
-        self._decode = msgpack.Decoder(bucket).decode
-        self._count, self._buckets = sharding
-        self._shards: dict[int, list[Raw | dict[str, V]]] = {
-            number: [{} for _ in range(self._buckets)]
-            for number in range(sharding.shards if new else 0)
-        }
-        self._changed = set(self._shards)
-        self._packed: dict[int, bytes] = {}
-        """Changed shards that are not saved yet."""
+        self._kind = bucket
+        self._count = sharding.shards
+        self._slots = sharding.shards * sharding.buckets
+        self._packed = [pack({})] * self._slots
+        self._loaded = set(range(sharding.shards if new else 0))
+        self._unsaved = set(self._loaded)
+        self._unpacked: dict[int, dict[str, V]] = {}
+        self._changed: set[int] = set()
+        """The slots whose packed form is out of date."""
+
+    def shard_of(self, name: str) -> int:
+        return name_hash(name) % self._count
 
     def get(self, name: str) -> V | None:
-        place, number = divmod(name_hash(name), self._count)
-        return self._bucket(number, place % self._buckets).get(name)
+        return self._bucket(name_hash(name) % self._slots).get(name)
 
     def put(self, name: str, value: V | None) -> None:
         """`None` removes the entry."""
-        place, number = divmod(name_hash(name), self._count)
-        self._changed.add(number)
+        self._changed.add(slot := name_hash(name) % self._slots)
         if value is None:
-            self._bucket(number, place % self._buckets).pop(name, None)
+            self._bucket(slot).pop(name, None)
         else:
-            self._bucket(number, place % self._buckets)[name] = value
-
-    def setdefault(self, name: str, value: V) -> V:
-        """Like a dictionary's `setdefault`."""
-        place, number = divmod(name_hash(name), self._count)
-        found = self._bucket(number, place % self._buckets).setdefault(name, value)
-        if found is value:
-            self._changed.add(number)
-        return found
+            self._bucket(slot)[name] = value
 
     def prefetch(self, hashes: Iterable[int]) -> None:
         """Load in one request the shards of the names with these hashes."""
-        if len(self._shards) < self._count:
+        if len(self._loaded) < self._count:
             self._load({value % self._count for value in hashes})
 
     def everything(self) -> dict[str, V]:
         self._load(range(self._count))
         merged: dict[str, V] = {}
-        for number in range(self._count):
-            for place in range(self._buckets):
-                merged |= self._bucket(number, place)
+        for slot in range(self._slots):
+            merged |= self._bucket(slot)
         return merged
 
+    def packed_buckets(self) -> list[bytes]:
+        """All of them, by slot."""
+        self._load(range(self._count))
+        self.shrink()
+        return self._packed
+
     def shrink(self) -> None:
-        """Keep the shards only as they are stored, which takes far less memory."""
-        for number in self._changed:
-            self._packed[number] = bytes(memoryview(pack(self._shards.pop(number))))
-        self._shards.clear()
+        """Keep the buckets only as they are stored, which takes far less memory."""
+        for slot in self._changed:
+            self._packed[slot] = pack_to_keep(self._unpacked[slot])
+            self._unsaved.add(slot % self._count)
+        self._unpacked.clear()
         self._changed.clear()
 
     def save(self) -> None:
         self.shrink()
-        changed = sorted(self._packed)
-        for start in range(0, len(changed), _SHARDS_PER_WRITE):
-            numbers = changed[start : start + _SHARDS_PER_WRITE]
-            self._blobs.put_many({f"{self._name}.{n}": self._packed[n] for n in numbers})
+        unsaved = sorted(self._unsaved)
+        for start in range(0, len(unsaved), _SHARDS_PER_WRITE):
+            self._blobs.put_many(
+                {
+                    f"{self._name}.{number}": pack(self._packed[number :: self._count])
+                    for number in unsaved[start : start + _SHARDS_PER_WRITE]
+                }
+            )
 
-    def _bucket(self, number: int, place: int) -> dict[str, V]:
-        if number not in self._shards:
-            self._load([number])
-        bucket = self._shards[number][place]
-        if isinstance(bucket, Raw):
-            bucket = self._shards[number][place] = self._decode(bucket)
+    def _bucket(self, slot: int) -> dict[str, V]:
+        bucket = self._unpacked.get(slot)
+        if bucket is None:
+            if slot % self._count not in self._loaded:
+                self._load([slot % self._count])
+            bucket = self._unpacked[slot] = unpack(self._packed[slot], self._kind)
         return bucket
 
     def _load(self, numbers: Iterable[int]) -> None:
-        names = {f"{self._name}.{n}": n for n in numbers if n not in self._shards}
-        found = self._blobs.get_many([name for name, n in names.items() if n not in self._packed])
+        names = {f"{self._name}.{n}": n for n in numbers if n not in self._loaded}
+        found = self._blobs.get_many(list(names))
         for name, number in names.items():
-            self._shards[number] = [*unpack(self._packed.get(number) or found.get(name), list[Raw])]
+            self._packed[number :: self._count] = unpack(found.pop(name, None), list[bytes])
+            self._loaded.add(number)

@@ -20,7 +20,7 @@ from rootward_parser.index.branch_files import BranchFiles, file_table
 from rootward_parser.index.draft import Draft
 from rootward_parser.index.job import Job, Outcome, snapshot_id
 from rootward_parser.index.link_pool import LinkPool
-from rootward_parser.index.link_steps import Branch, FileToLink, LinkedUnit
+from rootward_parser.index.link_steps import Branch, FileToLink, LinkedUnit, Publication
 from rootward_parser.index.linking import SERVED
 from rootward_parser.index.project import name_hash, reads_affected
 from rootward_parser.index.publications import Publications
@@ -107,15 +107,20 @@ class Update:
         )
 
     def _publish(self, pool: LinkPool, changed: Iterable[str]) -> list[str]:
-        """Replace what the changed files publish. Returns the keys that differ."""
-        affected: list[str] = []
+        """Replace what the changed files publish. Returns the keys whose readers are stale."""
+
+        def noted(file: Publication) -> tuple[str, Mapping[str, bytes]]:
+            if file.fault:
+                self._files.now[file.path].publishing_fault = file.fault
+            self._job.bridge.check()
+            return file.path, file.values
+
         with closing(pool.publish(changed)) as published:
-            for file in published:
-                if file.fault:
-                    self._files.now[file.path].publishing_fault = file.fault
-                affected += self._publications.replace(file.path, file.values)
-                self._job.bridge.check()
-        return affected
+            files = map(noted, published)
+            if self._summary:
+                return [key for file in files for key in self._publications.replace(*file)]
+            self._publications.fill(files)
+        return []
 
     def _publish_served(self, differing: set[int], branch: Branch) -> list[str]:
         """Gather what the repository serves, if anything that it came from differs."""
@@ -145,7 +150,7 @@ class Update:
         before = self._files.before
         self._published.prefetch(self._reads.read_by(before[p] for p in stale if p in before))
         files = {p: FileToLink(p, self._files.now[p].content, self._stats(p)) for p in stale}
-        linked = pool.link([*files.values()], self._reads.next_pass, self._publications.everything)
+        linked = pool.link([*files.values()], self._reads.next_pass, self._published.packed_buckets)
         with closing(linked):
             for number, result in linked:
                 self._report("linking", len(stale) - len(files), len(stale))

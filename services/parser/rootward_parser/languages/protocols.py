@@ -53,6 +53,9 @@ class Project(Protocol):
     def remember(self, key: Hashable, compute: Callable[[*Ts], T], *arguments: *Ts) -> T:
         """Compute once for all files; each file that asks depends on what `compute` read."""
 
+    def cached(self, key: Hashable, compute: Callable[[*Ts], T], *arguments: *Ts) -> T:
+        """Like `remember`, for a value whose identity doesn't matter: it may be computed again."""
+
     def begin(self) -> None:
         """Start to collect reads, for a cache that `remember` is too simple for. Calls nest."""
 

@@ -4,8 +4,8 @@ from msgspec import Struct
 from tree_sitter import Tree
 
 from rootward.languages import grammar_of
-from rootward_parser import frameworks
 from rootward_parser.facts import FileFacts
+from rootward_parser.frameworks import reading as frameworks
 from rootward_parser.frameworks.workspace import Parsed
 from rootward_parser.languages import language_for
 from rootward_parser.languages.grammars import parser_for

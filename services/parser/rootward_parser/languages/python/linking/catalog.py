@@ -1,7 +1,7 @@
 """Decodes what files have published."""
 
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.msgpack import Decoder
 
@@ -26,8 +26,6 @@ _NO_CLASS = records.Class({}, [], None, [])
 class Catalog:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._decoded: dict[str, Any] = {}
-        """Saves only the decoding: each use still makes its look-up, which records the read."""
 
     def bindings(self, path: str, name: str) -> list[Binding] | None:
         table = self._cached(records.names_key(path, name, is_test_file(path)), _NAMES)
@@ -69,7 +67,7 @@ class Catalog:
 
     def protocols(self) -> list[tuple[str, str]]:
         """Every protocol, each with one of the methods that it requires."""
-        return self._project.remember(
+        return self._project.cached(
             records.PROTOCOLS,
             lambda: [
                 (f"{path}::{protocol}", method)
@@ -79,13 +77,7 @@ class Catalog:
         )
 
     def _cached(self, key: str, decoder: Decoder[T]) -> T | None:
-        found = self._project.lookup(key)
-        if not found:
-            return None
-        record: T | None = self._decoded.get(key)
-        if record is None:
-            record = self._decoded[key] = decoder.decode(found[0].value)
-        return record
+        return self._project.cached(key, self._one, key, decoder)
 
     def _one(self, key: str, decoder: Decoder[T]) -> T | None:
         found = self._project.lookup(key)

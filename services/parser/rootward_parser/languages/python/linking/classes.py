@@ -50,21 +50,21 @@ class Classes:
 
     def bases(self, cls: str) -> Value:
         """The direct bases, including external classes."""
-        return self._project.remember(("py:bases", cls), self._bases, cls)
+        return self._project.cached(("py:bases", cls), self._bases, cls)
 
     def mro(self, cls: str) -> tuple[str, ...]:
         """The class and its ancestors in the repository, in the order of look-up."""
         return self._memo.ask(self._mro, cls)
 
     def member_table(self, cls: str) -> MemberTable:
-        return self._project.remember(("py:lineage", cls), self._member_table, cls)
+        return self._project.cached(("py:lineage", cls), self._member_table, cls)
 
     def alternative_mros(self, cls: str) -> list[tuple[str, ...]]:
         """What follows a class in the MRO of each subclass that has several bases."""
-        return self._project.remember(("py:successions", cls), self._alternative_mros, cls)
+        return self._project.cached(("py:successions", cls), self._alternative_mros, cls)
 
     def metaclass(self, cls: str) -> Value:
-        return self._project.remember(("py:metaclass", cls), self._metaclass, cls)
+        return self._project.cached(("py:metaclass", cls), self._metaclass, cls)
 
     def is_protocol(self, cls: str) -> bool:
         return any(
@@ -73,7 +73,7 @@ class Classes:
         )
 
     def is_interface(self, cls: str) -> bool:
-        return self._project.remember(
+        return self._project.cached(
             ("py:interface", cls), lambda: self.is_protocol(cls) or self._is_abstract(cls)
         )
 
@@ -96,11 +96,11 @@ class Classes:
 
     def descendants(self, cls: str) -> list[str]:
         """All subclasses. One in a test file counts only for a class of that same file."""
-        return self._project.remember(("py:descendants", cls), self._descendants, cls)
+        return self._project.cached(("py:descendants", cls), self._descendants, cls)
 
     def overriders(self, cls: str) -> dict[str, list[str]]:
         """For each name, the classes whose member may be found instead on a subclass's instance."""
-        return self._project.remember(("py:replacements", cls), self._overriders, cls)
+        return self._project.cached(("py:replacements", cls), self._overriders, cls)
 
     def _bases(self, cls: str) -> Value:
         return union(
@@ -169,7 +169,7 @@ class Classes:
         for parent in found:
             if len(found) > _MAX_DESCENDANTS:
                 break
-            children = self._project.remember(("py:children", parent), self._children, parent)
+            children = self._project.cached(("py:children", parent), self._children, parent)
             found += [child for child in children if child not in seen]
             seen.update(children)
         return found[1 : _MAX_DESCENDANTS + 1]

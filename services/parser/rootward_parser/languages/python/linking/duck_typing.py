@@ -36,12 +36,12 @@ class DuckTyping:
         if COMMON_METHODS.issuperset(used):
             return (), False
         key = "py:shape", name, used, keywords
-        return self._project.remember(key, self._methods, name, used, keywords)
+        return self._project.cached(key, self._methods, name, used, keywords)
 
     def _methods(
         self, name: str, used: tuple[str, ...], keywords: tuple[str, ...]
     ) -> tuple[Value, bool]:
-        owners = self._project.remember(("py:definers", name), self._definers, name)
+        owners = self._project.cached(("py:definers", name), self._definers, name)
         fitting = [cls for cls, table in owners if self._may_have(cls, table, used)]
         families = [c for c in fitting if not any(a in fitting for a in self._classes.mro(c)[1:])]
         if not families or len(families) > _MAX_FAMILIES:

@@ -35,7 +35,7 @@ class Fixtures:
         """The fixture that a name means for a test. One that overrides another may ask for it."""
         owner, own = scope.rpartition(".")[0], f"{path}::{scope}"
         key = (records.FIXTURES, path, owner, name)
-        found = self._project.remember(key, self._visible, path, owner, name)
+        found = self._project.cached(key, self._visible, path, owner, name)
         return next((fixture for fixture in found if fixture != own), None)
 
     def links(self, path: str, scope: Scope, scopes: Mapping[str, Scope]) -> Iterator[Link]:
@@ -46,7 +46,7 @@ class Fixtures:
             return
         wanted = [*scope.parameters, *scope.used_fixtures, *outer.used_fixtures]
         if not scope.fixture:
-            wanted += self._project.remember(
+            wanted += self._project.cached(
                 (records.AUTOMATIC_FIXTURES, path), self._automatic, path
             )
         asked = {name: self.find(path, scope.id, name) for name in wanted}
@@ -75,7 +75,7 @@ class Fixtures:
     def _visible(self, path: str, owner: str, name: str) -> list[str]:
         """The fixtures of a name in a class, its file, conftest.py files and plugins, in turn."""
         key = records.FIXTURES + name
-        named = self._project.remember(key, lambda: dict.fromkeys(self._catalog.definitions(key)))
+        named = self._project.cached(key, lambda: dict.fromkeys(self._catalog.definitions(key)))
         if not named:
             return []
         classes = self._classes.mro(f"{path}::{owner}") if owner else ()

@@ -42,9 +42,9 @@ class Members:
         if kind <= values.OBJECT:
             return external(owner.id, name)
         if kind <= values.SELF:
-            return self._project.remember((owner, name), self._look_up, owner, name)
+            return self._project.cached((owner, name), self._look_up, owner, name)
         if kind == values.SUPER:
-            return self._project.remember((owner, name), self._inherited, owner, name)
+            return self._project.cached((owner, name), self._inherited, owner, name)
         return ()
 
     def matching(self, owner: Atom, pattern: str) -> Value:
@@ -59,7 +59,7 @@ class Members:
         return tuple(atom for name in matches for atom in self.of(owner, name))
 
     def constructors(self, cls: Atom) -> Value:
-        return self._project.remember((cls, "()"), self._constructors, cls)
+        return self._project.cached((cls, "()"), self._constructors, cls)
 
     def _constructors(self, cls: Atom) -> Value:
         instance = instance_of(cls)

@@ -23,7 +23,7 @@ class Modules:
 
     def find(self, importer: str, written: str) -> str | None:
         folder, in_test = _parent(importer), is_test_file(importer)
-        found = self._project.remember(
+        found = self._project.cached(
             ("py:import", folder, written, in_test), self._find, folder, written, in_test
         )
         # `import redis` in a file called redis.py means the library.
