@@ -47,7 +47,7 @@ class Update:
         self._summary = summary
         self._shards = summary.shards if summary else needed
         self._key, new = state_key(job.branch), summary is None
-        sharding, keys = Sharding(self._shards, buckets=32), f"{self._key}.keys"
+        sharding, keys = Sharding(self._shards, buckets=128), f"{self._key}.keys"
         self._published = ShardedMap(job.blobs, keys, dict[str, list[Published]], sharding, new=new)
         self._publications = Publications(self._published)
         self._reads = BranchReads(
