@@ -74,12 +74,12 @@ async def test_guidance_during_the_final_check_is_read(runs, model):
 
 @pytest.mark.slow
 async def test_guidance_between_the_verdict_and_the_end_is_read(runs, model, monkeypatch):
-    clear_up = worker._Worker._clean_up
+    clear_up, wishes = worker._Worker._clean_up, [WISH]
 
-    async def guide_first(self, result):
-        if "# A percentage." not in result.patch:
-            await runs.control(run, "guide", text=WISH)
-        await clear_up(self, result)
+    async def guide_first(self):
+        if wishes:
+            await runs.control(run, "guide", text=wishes.pop())
+        await clear_up(self)
 
     monkeypatch.setattr(worker._Worker, "_clean_up", guide_first)
     model.answer(obliging)
