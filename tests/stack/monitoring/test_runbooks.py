@@ -260,9 +260,14 @@ async def test_a_service_short_of_cpu(site, user):
 async def test_a_queue_that_nobody_takes_from_and_a_service_that_is_down(site, user):
     await site.is_quiet("RootwardQueueStalled", queue="index")
     async with await nats.connect(site.cluster.nats.url) as connection:
-        await connection.jetstream().delete_consumer("rootward_jobs", "index")
-    await user.refresh("shop")
-    await site.fires("RootwardQueueStalled", queue="index")
+        jetstream = connection.jetstream()
+        config = (await jetstream.consumer_info("rootward_jobs", "index")).config
+        config.filter_subject += "-misspelt"
+        await jetstream.add_consumer("rootward_jobs", config)
+        await user.refresh("shop")
+        await site.fires("RootwardQueueStalled", queue="index")
+        # The workers make a deleted consumer again.
+        await jetstream.delete_consumer("rootward_jobs", "index")
 
     await site.is_quiet("RootwardServiceDown", job="rootward-gateway")
     await asyncio.to_thread(site.services["gateway"].stop)
