@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import threading
+from contextlib import ExitStack
 from copy import deepcopy
 
 import pytest
@@ -21,16 +22,22 @@ from tests.compatibility.test_homes import as_known_to
 from tests.doubles import git_host as hosting
 from tests.processes import free_port
 from tests.repositories import write_repository
+from tests.stack.bolt import neo4j_server
 from tests.stack.chart.rendering import CHART, ROOT
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(6 * PATIENCE)]
 
 
 @pytest.fixture
-def released(new_release, images, tmp_path):
+def released(new_release, images, host_address, tmp_path):
     commit, chart = (ROOT / "released/commit").read_text().strip(), CHART.relative_to(ROOT)
     run("tar", "-xC", tmp_path, stdin=run("git", "-C", ROOT, "archive", commit, chart))
-    with new_release() as installed:
+    with ExitStack() as started:
+        installed = started.enter_context(new_release())
+        if graph := installed.values["settings"].get("graph"):
+            # The server that the other tests share has today's format, which the release refuses.
+            own = started.enter_context(neo4j_server(tmp_path / "neo4j", host_address))
+            graph["url"] = own.variables["ROOTWARD_GRAPH_URL"]
         todays = deepcopy(installed.values)
         installed.values["images"]["tag"] += "-released"
         installed.values["settings"]["sandbox"] = {"image": images["rootward-sandbox"]}

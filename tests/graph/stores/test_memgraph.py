@@ -2,11 +2,14 @@
 
 import socket
 import uuid
+from base64 import b64encode
 from collections import Counter
+from hashlib import blake2b
 
 import pytest
 from neo4j import AsyncGraphDatabase
 
+from rootward.bus import key
 from rootward.config.loading import load_settings
 from rootward.errors import RootwardError
 from rootward.v1.common_pb2 import Scope
@@ -81,3 +84,21 @@ async def test_graphs_of_the_first_format_are_dropped(environment, bolt):
             with pytest.raises(RootwardError, match="not indexed"):
                 await symbols(runtime.services.graph, Scope(tenant="t", repository="r"))
         assert not (await driver.execute_query("MATCH (n) WHERE NOT n:Format RETURN n")).records
+
+
+@pytest.mark.stack
+async def test_a_branch_that_an_earlier_replica_begins_during_an_upgrade_is_apart(
+    environment, bolt
+):
+    settings, scope = load_settings(environment | bolt), Scope(tenant="late", repository="r")
+    auth = settings.graph.user, settings.graph.password
+    digest = blake2b(f"{key('late', 'r', 'default')}\n".encode(), digest_size=15).digest()
+    old = {"key": b64encode(digest).decode(), "repository": key("late", "r"), "name": "default"}
+    async with open_runtime(settings) as runtime:
+        graph = runtime.services.graph
+        with pytest.raises(RootwardError, match="not indexed"):
+            await symbols(graph, scope)
+        async with AsyncGraphDatabase.driver(settings.graph.url, auth=auth) as driver:
+            await driver.execute_query("CREATE (l:Line) SET l = $old, l.head = 1", old=old)
+        await publish(graph, scope, [unit("m.py", ["f"])])
+        assert "m.py::f" in await symbols(graph, scope)

@@ -6,6 +6,7 @@ from hashlib import blake2b
 from rootward.bus import key
 from rootward.v1.common_pb2 import Scope
 from rootward_graph.stores import UnitPart
+from rootward_graph.stores.memgraph.bolt import VERSION
 
 
 class Keys:
@@ -32,7 +33,8 @@ class Keys:
 
 
 def _hashed(text: str) -> str:
-    return packed(blake2b(text.encode(), digest_size=15).digest())
+    # During an upgrade, a replica of the earlier format still writes to the same server.
+    return packed(blake2b(text.encode(), digest_size=15, person=b"%d" % VERSION).digest())
 
 
 def packed(data: bytes) -> str:
