@@ -1,8 +1,8 @@
 """Measures indexing beside CodeGraph, as the processor time of whole processes.
 
-    python bench/speed.py REPOSITORY [--codegraph PROGRAM] [--symbol PATH::FUNCTION] [--ten-times]
+    python bench/speed.py REPOSITORY [--codegraph PROGRAM] [--symbol ID] [--ten-times]
 
-The repository is copied and left as it is. `--symbol` names a function in it, unless it is Django.
+The repository is copied and left as it is. `--symbol` is a function's id, unless it is Django.
 CodeGraph comes from `npm install @colbymchenry/codegraph`.
 """
 
@@ -119,8 +119,13 @@ def edit(file, function, number):
     file.write_text(text)
 
 
+def bare_name(symbol):
+    """`run`, of `a/B.java::B.run(int)`."""
+    return symbol.partition("::")[2].partition("(")[0].rpartition(".")[2]
+
+
 def run_rows(tool, folder, symbol, repeats, cold_repeats):
-    path, _, function = symbol.partition("::")
+    path, function = symbol.partition("::")[0], bare_name(symbol)
     original = (folder / path).read_text()
     colds = []
     for _ in range(cold_repeats):
@@ -211,7 +216,7 @@ def main(source, codegraph, symbol, repeats, ten_times):
             peer = Tool(
                 [codegraph, "init", "-y", "."],
                 [codegraph, "sync", "."],
-                [codegraph, "callers", symbol.partition("::")[2]],
+                [codegraph, "callers", bare_name(symbol)],
                 OFFLINE | {"HOME": str(scratch)},
                 folder / ".codegraph",
             )
