@@ -1,8 +1,10 @@
 """Real models. TEST_LLM_URL and TEST_EMBED_URL name running servers to use."""
 
+import asyncio
 import json
 import os
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -10,10 +12,12 @@ import pytest
 from rootward.errors import RootwardError
 from rootward.v1.inference_pb2 import EmbedRequest, GetModelRequest
 from rootward.v1.vector_pb2 import SearchRequest
+from rootward_inference.embedding.local import BULK, LocalModel
 from tests.inference.chatting import chat, configured, pieces
 from tests.inference.enriching import SHOP, authored, enrich, meanings
 from tests.repositories import index
 from tests.stack.llama import MINILM, WINDOW
+from tests.waiting import eventually
 
 pytestmark = pytest.mark.stack
 
@@ -92,6 +96,26 @@ async def test_a_vector_does_not_depend_on_its_batch(served):
     )
     assert np.allclose(alone, same, atol=1e-5)
     assert same @ near > same @ far + 0.2
+
+
+async def test_a_few_texts_do_not_wait_for_all_of_many(monkeypatch):
+    model, lengths, going = LocalModel(MINILM), [], threading.Event()
+    run = model._vectors
+
+    def noted(batch):
+        lengths.append(len(batch[0]))
+        assert going.wait(60)
+        return run(batch)
+
+    monkeypatch.setattr(model, "_vectors", noted)
+    many = asyncio.create_task(model.embed(["word " * 200] * (BULK - 1)))
+    await eventually(lambda: lengths)
+    few = asyncio.create_task(model.embed(["one", "two", "three"]))
+    await asyncio.sleep(0.5)
+    going.set()
+    assert [len(each) for each in await asyncio.gather(many, few)] == [BULK - 1, 3]
+    assert min(lengths[-5:]) > 200
+    await model.close()
 
 
 async def test_minilm_is_downloaded_once_and_is_the_model_of_the_folder(environment):

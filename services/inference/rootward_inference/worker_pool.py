@@ -28,11 +28,16 @@ class WorkerPool(Generic[Piece, Outcome]):
     width: int
     """How many pieces one process does at once."""
 
-    def run(self, tenant: str, pieces: list[Piece]) -> AsyncGenerator[tuple[Piece, Outcome]]:
-        """Each piece with its outcome, as they finish. Pieces begin in order."""
-        return (
-            self._on_replicas(tenant, pieces) if self.runtime.serving else self._in_process(pieces)
-        )
+    def run(
+        self, tenant: str, pieces: list[Piece], *, is_small: bool = False
+    ) -> AsyncGenerator[tuple[Piece, Outcome]]:
+        """Each piece with its outcome, as they finish. Pieces begin in order.
+
+        A small task stays here, since on the queue it would wait for the pieces of large ones.
+        """
+        if self.runtime.serving and not is_small:
+            return self._on_replicas(tenant, pieces)
+        return self._in_process(pieces)
 
     async def work(self) -> None:
         """Do the pieces that any replica hands out, until cancelled."""

@@ -1,17 +1,21 @@
+import asyncio
 import shutil
 import struct
+from dataclasses import replace
 
 import pytest
 
 from rootward.errors import RootwardError
-from rootward.v1.inference_pb2 import EmbedRequest, EnrichResult, ListTagsRequest
-from rootward_inference.enrichment.backlog import Backlog
+from rootward.v1.inference_pb2 import EmbedRequest, EnrichRequest, EnrichResult, ListTagsRequest
+from rootward_inference import assembly
+from rootward_inference.enrichment.backlog import FILES_AT_ONCE, Backlog
 from rootward_vector.assembly import assemble
 from rootward_vector.stores import EVERYTHING, Corpus
 from tests.doubles.model import ScriptedModel
 from tests.inference.chatting import configured
 from tests.inference.enriching import DEFINITIONS, SHOP, enrich, meanings
 from tests.repositories import index, write_repository
+from tests.waiting import eventually
 
 
 @pytest.fixture
@@ -188,6 +192,25 @@ async def test_a_folder_without_a_working_model_leaves_words(environment, reposi
         result = await enrich(runtime, await index(runtime.services, shop))
     assert result.derived > len(DEFINITIONS)
     assert str(folder) in result.notes[0]
+
+
+async def test_on_a_server_a_few_files_do_not_queue_behind_many(runtime, repository, shop):
+    many = {f"m{n}.py": "def f():\n    pass\n" for n in range(FILES_AT_ONCE + 1)}
+    large = await index(runtime.services, repository(many, "large", git=False))
+    replica = assembly.assemble(replace(runtime, serving=True))
+
+    async def result(scope):
+        return [step async for step in replica.enrich(EnrichRequest(scope=scope))][-1].result
+
+    queued = asyncio.create_task(result(large))
+    await eventually(lambda: runtime.bus.queues.depth("embed"))
+    async with asyncio.timeout(30):
+        assert (await result(await index(runtime.services, shop))).derived > len(DEFINITIONS)
+    assert not queued.done()
+    worker = asyncio.create_task(replica.work())
+    assert (await queued).derived == 2 * len(many)
+    worker.cancel()
+    await asyncio.gather(worker, return_exceptions=True)
 
 
 async def test_a_pass_after_an_edit_reads_little_and_equals_a_whole_one(

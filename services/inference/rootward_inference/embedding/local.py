@@ -48,7 +48,8 @@ class LocalModel:
             raise _unavailable(f"{weights} can't be read ({error.strerror})") from error
         self._by_first_token = _pools_by_first_token(folder / _POOLING)
         self.name += "-cls" * self._by_first_token
-        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+        self._width = min(os.cpu_count() or 1, MOST_THREADS)
+        self._threads = ThreadPoolExecutor(self._width)
         self._loading = threading.Lock()
         self._loaded: tuple[Any, Any] | None = None
 
@@ -57,16 +58,21 @@ class LocalModel:
 
     async def embed(self, texts: Sequence[str]) -> list[Any]:
         if len(texts) <= _QUERY_TEXTS:
-            # A query must not queue behind a repository's priority of descriptions.
+            # A query must not queue behind a repository's descriptions.
             return await asyncio.to_thread(
                 lambda: [self._vectors([ids])[0] for ids in self._tokens(texts)]
             )
         tokens = await asyncio.to_thread(self._tokens, texts)
         batches = _batches(tokens) if len(texts) >= BULK else [[n] for n in range(len(texts))]
-        run = asyncio.get_running_loop().run_in_executor
-        made = await asyncio.gather(
-            *(run(self._threads, self._vectors, [tokens[n] for n in batch]) for batch in batches)
-        )
+        # Only enough batches to keep the threads busy are handed over, so that calls take turns.
+        loop, turns = asyncio.get_running_loop(), asyncio.Semaphore(2 * self._width)
+
+        async def run(batch: list[int]) -> Any:
+            async with turns:
+                ids = [tokens[n] for n in batch]
+                return await loop.run_in_executor(self._threads, self._vectors, ids)
+
+        made = await asyncio.gather(*map(run, batches))
         placed = dict(zip(chain(*batches), chain(*made), strict=True))
         return [placed[n] for n in range(len(texts))]
 

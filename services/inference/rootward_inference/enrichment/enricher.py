@@ -23,7 +23,7 @@ from rootward_inference.description_store import Author, DescriptionStore
 from rootward_inference.digests import digest_of
 from rootward_inference.embedding.embedder import Embedder, cache_of
 from rootward_inference.enrichment import derived
-from rootward_inference.enrichment.backlog import Backlog
+from rootward_inference.enrichment.backlog import FILES_AT_ONCE, Backlog
 from rootward_inference.enrichment.passes import Pass, last_pass, pass_key, record
 from rootward_inference.enrichment.publishing import Files, Published, Publisher
 from rootward_inference.enrichment.snapshot import SnapshotReader
@@ -246,8 +246,9 @@ class Enricher:
         progress = Progress(stage="enriching files", total=len(paths))
         if paths:
             report(progress)
-        pieces = backlog.pieces(paths, authors)
-        async with aclosing(self._publishers.run(backlog.reader.scope.tenant, pieces)) as outcomes:
+        tenant, pieces = backlog.reader.scope.tenant, backlog.pieces(paths, authors)
+        outcomes = self._publishers.run(tenant, pieces, is_small=len(paths) <= FILES_AT_ONCE)
+        async with aclosing(outcomes):
             async for piece, outcome in outcomes:
                 result.derived += outcome.derived
                 result.embedded += outcome.embedded
