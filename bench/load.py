@@ -17,6 +17,7 @@ computes for the share --suite-busy of them. Needs Linux.
 
 import argparse
 import asyncio
+import glob
 import itertools
 import os
 import shutil
@@ -75,7 +76,8 @@ def family(pid):
     """A process and its descendants."""
     found = [pid]
     for each in found:
-        for listing in Path(f"/proc/{each}/task").glob("*/children"):
+        # Unlike `Path.glob`, this passes over a process that ends meanwhile.
+        for listing in map(Path, glob.glob(f"/proc/{each}/task/*/children")):
             with suppress(OSError):
                 found += map(int, listing.read_text().split())
     return found
