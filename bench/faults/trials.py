@@ -22,6 +22,7 @@ from tests.waiting import eventually
 
 UNAIDED, REPEATED = "finished unaided", "finished when asked again"
 """The second means that the user was told of a failure, or had killed their own command."""
+SECOND_TRY_SECONDS = 20
 
 
 class Trial(NamedTuple):
@@ -239,13 +240,13 @@ class Trials:
 
     async def _outcome(self, work, told):
         if not told:
-            if shortfall := await _once_it_answers(work.shortfall):
+            if shortfall := await _lasting(work.shortfall):
                 raise Violation(checks.LOST_JOB, f"no job is left, and {shortfall}")
             return UNAIDED
         work.repeated = True
         await work.again()
         await self.profile.settle()
-        if shortfall := await _once_it_answers(work.shortfall):
+        if shortfall := await _lasting(work.shortfall):
             raise Violation(checks.LOST_JOB, f"asked again after the fault, and {shortfall}")
         return REPEATED
 
@@ -284,6 +285,17 @@ class Trials:
         checks.check_github(self.outside.github)
         await checks.check_processes(self.profile.pids(), self.grace)
         checks.check_explained(record["told"])
+
+
+async def _lasting(shortfall):
+    """A job that outlived its lease is delivered twice, and the first try's end empties the queue
+    while the second is still at work."""
+    deadline = time.monotonic() + SECOND_TRY_SECONDS
+    while found := await _once_it_answers(shortfall):
+        if time.monotonic() > deadline:
+            break
+        await asyncio.sleep(0.5)
+    return found
 
 
 async def _once_it_answers(question):
