@@ -1,7 +1,10 @@
 """What the whole suite must show."""
 
+import shutil
+
 import pytest
 
+from rootward.errors import RootwardError
 from rootward_agent.verification import accept, check_suite
 from tests.agent.verification.shop import (
     BASE,
@@ -84,6 +87,17 @@ async def test_a_suite_that_cannot_start_is_named_with_the_remedy(project):
     verdict = await d.verify(test="python -m unittest tests/test_total.py")
     assert "The suite can't start: `no-such-runner`" in verdict.reason
     assert "Install the project's dependencies" in (await check_suite(d.env)).problem
+
+
+async def test_a_full_disk_is_an_error_and_no_verdict_on_the_project(project, monkeypatch):
+    d = await project(BASE, FIX)
+    usage = shutil.disk_usage
+    with monkeypatch.context() as full:
+        full.setattr(shutil, "disk_usage", lambda path: usage(path)._replace(free=0))
+        for check in (lambda: check_suite(d.env)), d.verify:
+            with pytest.raises(RootwardError, match="is full; free some space"):
+                await check()
+    assert (await d.verify()).verified
 
 
 @pytest.mark.parametrize("runner", [{}, {"Makefile": "test:\n\tpython -m unittest\n"}])

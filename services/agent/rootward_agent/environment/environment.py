@@ -3,13 +3,14 @@
 import posixpath
 import re
 import shlex
+import shutil
 from collections.abc import Iterable
 
 import msgspec
 
 from rootward import disk
 from rootward.config import Settings
-from rootward.errors import invalid, not_ready
+from rootward.errors import disk_full, invalid, not_ready
 from rootward.v1.parser_api import ParserService
 from rootward_agent.environment.guidance import GUIDANCE
 from rootward_agent.environment.installed_copies import prefer_sources
@@ -19,6 +20,7 @@ from rootward_agent.environment.workspace.threads import on_disk
 
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ADVISED_LANGUAGES = 3
+_LEAST_FREE_BYTES = 1 << 20
 
 
 class Screen(msgspec.Struct):
@@ -79,6 +81,13 @@ class Environment:
         self._has_leftovers |= not is_trusted
         timeout, limit = timeout or settings.timeout, limit or self.result_chars
         return await self._sandbox.run(Command("\n".join(lines), timeout, limit, is_trusted))
+
+    def require_room(self) -> None:
+        """A command or a check that failed for want of space may say anything at all."""
+        # Some network file systems report every figure as zero.
+        total, _, free = shutil.disk_usage(self.workspace.location)
+        if free < _LEAST_FREE_BYTES < total:
+            raise disk_full(self.workspace.location)
 
     async def trial(self) -> "Environment":
         """A second environment on the same base, which the model never touches."""

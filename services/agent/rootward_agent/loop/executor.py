@@ -1,11 +1,10 @@
 """Executes one tool call, so that the log stays correct after a crash at any moment."""
 
 import json
-import shutil
 import time
 from collections.abc import Sequence
 
-from rootward.errors import Reason, RootwardError, did_you_mean, disk_full
+from rootward.errors import Reason, RootwardError, did_you_mean
 from rootward.masking import mask
 from rootward.telemetry import Telemetry
 from rootward.text import listed
@@ -22,7 +21,6 @@ from rootward_agent.tool import Result, Tool
 from rootward_agent.tools.tool_context import ToolContext
 
 _LONGEST_KEPT = 100_000
-_LEAST_FREE_BYTES = 1 << 20
 _FULL_RESULTS_PER_TURN = 4
 _FATAL = (Reason.NO_SANDBOX, Reason.DISK_FULL, Reason.CUT_OFF, Reason.REVOKED)
 """The model can fix none of these, and without commands nothing can be verified."""
@@ -106,17 +104,9 @@ class ToolExecutor:
             span.content("gen_ai.tool.call.result", result.text)
             if result.failed:
                 span.set({"error.type": "tool_error"})
-                self._check_room()
+                if self._env:
+                    self._env.require_room()
             return result
-
-    def _check_room(self) -> None:
-        """A command or a check that failed for want of space may say anything at all."""
-        if self._env:
-            location = self._env.workspace.location
-            # Some network file systems report every figure as zero.
-            total, _, free = shutil.disk_usage(location)
-            if free < _LEAST_FREE_BYTES < total:
-                raise disk_full(location)
 
     async def _finish(self, call: Call, result: Result, seconds: float = 0) -> None:
         name = call.request.name
