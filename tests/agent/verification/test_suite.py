@@ -100,6 +100,19 @@ async def test_a_full_disk_is_an_error_and_no_verdict_on_the_project(project, mo
     assert (await d.verify()).verified
 
 
+async def test_so_is_a_disk_that_has_room_again_when_the_tests_end(project, monkeypatch):
+    slow = 'test = "touch full; sleep 2; rm full; false"\n'
+    d = await project(BASE | {".rootward/checks.toml": slow}, FIX)
+    usage, tree = shutil.disk_usage, (await d.env.trial()).workspace.tree
+
+    def full_for_a_while(path):
+        return usage(path)._replace(free=0) if (tree / "full").exists() else usage(path)
+
+    monkeypatch.setattr(shutil, "disk_usage", full_for_a_while)
+    with pytest.raises(RootwardError, match="is full"):
+        await check_suite(d.env)
+
+
 @pytest.mark.parametrize("runner", [{}, {"Makefile": "test:\n\tpython -m unittest\n"}])
 async def test_a_runner_that_finds_no_test_and_exits_with_zero_is_no_pass(project, runner):
     plain = "import shop\ndef test_double():\n    assert shop.double(2) == 4\n"

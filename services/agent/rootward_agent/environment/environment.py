@@ -1,10 +1,12 @@
 """An agent's environment: a workspace, a sandbox over it, an open file and a working folder."""
 
+import asyncio
 import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 
 import msgspec
 
@@ -21,6 +23,7 @@ from rootward_agent.environment.workspace.threads import on_disk
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ADVISED_LANGUAGES = 3
 _LEAST_FREE_BYTES = 1 << 20
+_ROOM_SECONDS = 0.2
 
 
 class Screen(msgspec.Struct):
@@ -88,6 +91,26 @@ class Environment:
         total, _, free = shutil.disk_usage(self.workspace.location)
         if free < _LEAST_FREE_BYTES < total:
             raise disk_full(self.workspace.location)
+
+    @asynccontextmanager
+    async def requiring_room(self) -> AsyncIterator[None]:
+        """Throughout, since the disk may have room again when a command has failed for it."""
+
+        async def watch() -> None:
+            while True:
+                await asyncio.sleep(_ROOM_SECONDS)
+                self.require_room()
+
+        self.require_room()
+        watching = asyncio.create_task(watch())
+        try:
+            yield
+        finally:
+            watching.cancel()
+            (seen,) = await asyncio.gather(watching, return_exceptions=True)
+        if isinstance(seen, Exception):
+            raise seen
+        self.require_room()
 
     async def trial(self) -> "Environment":
         """A second environment on the same base, which the model never touches."""

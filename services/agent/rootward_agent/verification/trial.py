@@ -205,9 +205,9 @@ class Trial:
     async def _execute(self, script: str, is_own: bool, timeout: float | None = None) -> TestRun:
         began, is_trusted = time.monotonic(), is_own and self._variant == BASE
         timeout = timeout or self.time_limit
-        outcome = await self.env.run(script, timeout, _OUTPUT_LIMIT, is_trusted=is_trusted)
         # Or the project would get the blame, and a failure of the old code would excuse a patch.
-        self.env.require_room()
+        async with self.env.requiring_room():
+            outcome = await self.env.run(script, timeout, _OUTPUT_LIMIT, is_trusted=is_trusted)
         seconds = time.monotonic() - began
         output = await asyncio.to_thread(readable, outcome.output)
         return TestRun(script, outcome._replace(output=output), {}, seconds)
