@@ -50,7 +50,7 @@ async def test_many_repositories_cost_a_few_spans_each_and_no_error(
         return Counter(span.name for span in collector.spans if span.name.startswith("process"))
 
     await eventually(lambda: taken()["process enrich"] >= count, 240)
-    assert taken() == {f"process {queue}": count for queue in ("index", "enrich", "embed")}
+    assert taken() == {f"process {queue}": count for queue in ("index", "enrich")}
     assert [span.name for span in collector.spans if span.failed] == []
     assert len(collector.spans) < 40 * count
     for event in ("job_started", "job_ended"):
