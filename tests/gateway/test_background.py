@@ -1,5 +1,6 @@
 """Large jobs leave the daemon's process."""
 
+import asyncio
 import os
 import signal
 
@@ -8,6 +9,7 @@ import pytest
 from rootward.v1.gateway_pb2 import ListDeadLettersRequest
 from rootward.v1.vector_pb2 import SearchRequest
 from rootward_cli.server import background
+from rootward_inference.enrichment.publishing import Publisher
 from tests.repositories import index
 from tests.waiting import eventually
 
@@ -48,7 +50,14 @@ async def test_a_large_job_has_a_process_whose_death_costs_one_try(served, git_h
 
 
 @pytest.mark.slow
-async def test_a_search_leaves_a_large_backlog_to_the_server(serve, repository):
+async def test_a_search_leaves_a_large_backlog_to_the_server(serve, repository, monkeypatch):
+    answered, publish = asyncio.Event(), Publisher.publish
+
+    async def publish_later(self, piece):
+        await answered.wait()
+        return await publish(self, piece)
+
+    monkeypatch.setattr(Publisher, "publish", publish_later)
     served = await serve(ENRICH_CATCH_UP_WAIT="0")
     services = served.runtime.services
     scope = await index(services, repository({"shop.py": "def refund(): ...\n"}))
@@ -56,6 +65,7 @@ async def test_a_search_leaves_a_large_backlog_to_the_server(serve, repository):
 
     first = await services.vector.search(request)
     assert (first.pending, first.hits[0].meaning.description) == (1, "")
+    answered.set()
     request.wait_seconds = 120
     patient = await services.vector.search(request)
     assert not patient.pending and patient.hits[0].meaning.description
