@@ -143,6 +143,20 @@ async def test_a_narrowed_suite_is_said_to_be(project):
     assert (verdict.verified, verdict.narrowed_to) == (True, "python -m unittest {files}")
 
 
+@pytest.mark.parametrize(
+    ("code", "tests"),
+    [("till/till.go", "till/till_test.go"), ("web/till.js", "web/till.test.js")],
+)
+async def test_one_language_s_tests_are_no_evidence_for_a_change_in_another(project, code, tests):
+    files = BASE | {code: "package till\n", tests: "package till\n"}
+    d = await project(files, FIX, test_command="python -m unittest discover tests")
+    assert (await d.verify()).verified
+    d.write({code: "package other\n"})
+    verdict = await d.verify()
+    assert (verdict.verified, verdict.inconclusive) == (False, True)
+    assert f"near the change ran: {tests}. " in verdict.reason
+
+
 async def test_a_command_that_names_no_tests_is_judged_by_its_status(project):
     make = "test:\n\tpython -S -c 'import shop; assert shop.double(2) == 4'\n"
     d = await project({"shop.py": CODE, "Makefile": make}, BREAKS)

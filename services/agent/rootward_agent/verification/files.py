@@ -15,6 +15,8 @@ from rootward.text import decode
 JAVASCRIPT = suffixes_of("javascript", "typescript", "vue", "svelte")
 JVM = (".java", ".kt", ".scala", ".groovy")
 NATIVE = suffixes_of("c", "cpp")
+REPORTED = ((".py",), (".go",), (".rs",), JVM, JAVASCRIPT)
+"""The suffixes of each language whose runners name their tests, whichever command starts them."""
 COMMENT_MARKS = {suffix: LINE_COMMENTS[name] for suffix, name in LANGUAGE_OF_SUFFIX.items()}
 COMMENT_MARKS |= dict.fromkeys((".scala", ".groovy", ".swift"), "//")
 _BUILD_SCRIPT = re.compile(r"(^|/)(setup|noxfile)\.py$|\.config\.[cm]?[jt]s$|\.(kts|rake|pyi)$")

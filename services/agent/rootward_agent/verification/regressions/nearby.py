@@ -70,11 +70,8 @@ class Nearby:
             names = {path: [] for path in cases if used.search(trial.base.text(path))}
         return cls(names)
 
-    def unheard(self, existing: Results) -> list[str]:
-        """The near files, if none of their tests passed. `existing` leaves out the new tests."""
-        kinds = {PurePosixPath(test.path).suffix for test in existing if test.path}
-        # Nothing can be said of a runner that does not tell the files of its tests.
-        files = [path for path in self.names if PurePosixPath(path).suffix in kinds]
+    def unheard(self, existing: Results, files: Sequence[str]) -> Sequence[str]:
+        """These near files, if none of their tests passed. `existing` leaves out the new tests."""
         by_file: dict[str, list[TestId]] = {path: [] for path in files}
         for test in existing:
             by_file.get(test.path, []).append(test)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from rootward.v1.verification_pb2 import TestCounts
 from rootward_agent.runtime.coverage.recorder import Recorder
-from rootward_agent.verification.files import Role
+from rootward_agent.verification.files import REPORTED, Role
 from rootward_agent.verification.regressions.baseline import BaselineCache
 from rootward_agent.verification.regressions.builds import check_build
 from rootward_agent.verification.regressions.comparison import Comparer, Comparison
@@ -127,6 +127,33 @@ def _weigh_failures(trial: Trial, failed: Sequence[Comparison], found: Regressio
             found.notes.append(f"`{each.suite}` gave no evidence, with or without the patch.")
 
 
+def _unheard_nearby(
+    trial: Trial, nearby: Nearby, found: Regressions, existing: Results
+) -> list[str]:
+    """Each changed language needs a near test of its own to pass."""
+    kinds = {PurePosixPath(test.path).suffix for test in existing if test.path}
+    # Nothing can be said of a runner that does not tell the files of its tests.
+    untold = [
+        each.suite
+        for each in found.compared
+        if not each.after.results or not all(test.path for test in each.after.results)
+    ]
+    told = [
+        path
+        for path in nearby.names
+        if PurePosixPath(path).suffix in kinds
+        or (path.endswith(sum(REPORTED, ())) and not any(s.covers(path) for s in untold))
+    ]
+    changed = [file.path for file in trial.having(Role.CODE)]
+    groups = [
+        [path for path in told if path.endswith(suffixes)]
+        for suffixes in REPORTED
+        if any(path.endswith(suffixes) for path in changed)
+    ]
+    groups.append([path for path in told if PurePosixPath(path).suffix in kinds])
+    return list(dict.fromkeys(p for files in groups for p in nearby.unheard(existing, files)))
+
+
 def _lacking(trial: Trial, nearby: Nearby, found: Regressions, is_narrowed: bool) -> list[str]:
     """What keeps a suite with no new failure from being evidence."""
     if not trial.base.case_files and not found.compared:
@@ -144,7 +171,7 @@ def _lacking(trial: Trial, nearby: Nearby, found: Regressions, is_narrowed: bool
         }
         if not each.after.results:
             found.notes.append(f"`{each.suite}` does not name its tests, so its status decided.")
-    unheard = nearby.unheard(existing)
+    unheard = _unheard_nearby(trial, nearby, found, existing)
     if not unheard and existing and all(r.status != Status.PASSED for r in existing.values()):
         unheard = sorted({test.path or test.name for test in existing})
     if not any(each.suite.covers(path) for path in nearby.names for each in found.compared):
