@@ -166,12 +166,20 @@ def newer_format(what: object) -> RootwardError:
     return not_ready(message, Reason.NEWER_FORMAT)
 
 
-NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+_NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 def is_disk_full(error: BaseException) -> bool:
     # By its message, since copying a tree gives one error, without a number, for all its files.
-    return isinstance(error, OSError) and any(cause in str(error) for cause in NO_ROOM)
+    return isinstance(error, OSError) and any(cause in str(error) for cause in _NO_ROOM)
+
+
+def git_found_disk_full(errors: bytes) -> bool:
+    """Lines that begin with `remote:` are about the host's disk."""
+    return any(
+        line.rstrip().endswith((*_NO_ROOM, "Out of diskspace")) and not line.startswith("remote:")
+        for line in errors.decode(errors="replace").splitlines()
+    )
 
 
 def disk_full(path: object = None) -> RootwardError:

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from rootward.errors import NO_ROOM, Code, Reason, RootwardError, disk_full, not_ready
+from rootward.errors import Code, Reason, RootwardError, disk_full, git_found_disk_full, not_ready
 
 SAFEGUARDS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 """Options that turn off the programs which a repository can have git start."""
@@ -49,9 +49,9 @@ def run_git(
         check=False,
     )
     if done.returncode:
-        lines = done.stderr.decode(errors="replace").strip().splitlines()[:4]
-        if any(line.endswith((*NO_ROOM, "Out of diskspace")) for line in lines):
+        if git_found_disk_full(done.stderr):
             raise disk_full()
+        lines = done.stderr.decode(errors="replace").strip().splitlines()[:4]
         words = "; ".join(line.removeprefix("error: ").removeprefix("fatal: ") for line in lines)
         raise RootwardError(Code.INTERNAL, f"git failed: {words}", Reason.GIT)
     return done.stdout

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
-from rootward.errors import Code, RootwardError, not_ready
+from rootward.errors import Code, RootwardError, disk_full, git_found_disk_full, not_ready
 
 # What `git rev-parse --local-env-vars` lists: inside a hook these name some other repository.
 _LOCAL = """GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_PREFIX
@@ -72,7 +72,7 @@ class Git:
                             " try again, or raise index.git_timeout.",
                         ) from None
         if process.returncode not in (0, ok_status):
-            raise GitFailed(_cause(errors))
+            raise disk_full() if git_found_disk_full(errors) else GitFailed(_cause(errors))
         return output, errors
 
     def line(self, *arguments: str) -> str:
