@@ -37,23 +37,26 @@ def answered(row, found, depth):
 async def main(options):
     questions = read_questions(options.split)
     questions = {name: questions[name] for name in options.only or questions}
-    answers, timings = defaultdict(lambda: defaultdict(list)), {}
+    answers, timings = defaultdict(lambda: defaultdict(list)), defaultdict(list)
     async with runtime() as opened:
         ablated, service = assemble(opened), opened.services.vector
         for repository, rows in questions.items():
             scope = await prepare(opened.services, options.repositories / repository)
             if notes := (await service.search(SearchRequest(scope=scope, query="warm up"))).notes:
                 raise SystemExit(notes[0])
-            index, timings[repository] = await ablated.open(scope), []
+            index = await ablated.open(scope)
             for row in rows:
                 request = SearchRequest(scope=scope, query=row["question"])
                 for name, weights in ABLATIONS.items():
                     answers[name][repository].append(
                         (row, await search(index, request, 10, weights))
                     )
-                began = time.process_time()
-                answers[FULL][repository].append((row, await service.search(request)))
-                timings[repository].append((time.process_time() - began) * 1000)
+                # The second time, the index has the question's words in memory.
+                for words in "new words", "known words":
+                    began = time.process_time()
+                    found = await service.search(request)
+                    timings[f"{repository}, {words}"].append((time.process_time() - began) * 1000)
+                answers[FULL][repository].append((row, found))
 
     print(f"| Signals | First | Top 5 | {' | '.join(questions)} |")
     print("| --- " * (3 + len(questions)) + "|")

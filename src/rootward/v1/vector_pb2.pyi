@@ -432,7 +432,7 @@ class SearchRequest(_message.Message):
     tests: _builtins.bool
     """Ranks tests like source."""
     offset: _builtins.int
-    """How many hits to pass over, for reading a long list of tagged symbols in pages."""
+    """How many hits to pass over, for reading them in pages. The order does not depend on `limit`."""
     wait_seconds: _builtins.int
     """The longest wait for descriptions to be brought up to date. Zero means the server's setting.
     Only 10 or more waits for a large backlog, which is enriched in the background.

@@ -166,6 +166,23 @@ async def test_similar_code_has_the_same_shape_rather_than_the_same_words(runtim
     assert "read_invoices" not in [hit.symbol.name for hit in hits]
 
 
+async def test_pages_neither_repeat_nor_skip_a_hit(runtime, repository):
+    def function(n):
+        body = "    total += price\n" * (1 + n * 7 % 40) + "    total -= tax\n" * (n % 5)
+        return f"def step_{n}(total, price, tax):\n{body}    return step_{n * 3 % 200}(total)\n"
+
+    files = {f"part{at}.py": "".join(map(function, range(at, 200, 23))) for at in range(23)}
+    scope = await index(runtime.services, repository(files))
+
+    async def page(offset, limit):
+        request = SearchRequest(scope=scope, query="price tax", offset=offset, limit=limit)
+        return [hit.symbol.id for hit in (await runtime.services.vector.search(request)).hits]
+
+    whole = await page(0, 500)
+    assert len({each for each in whole if "::" in each}) == 200
+    assert [each for at in range(0, 240, 10) for each in await page(at, 10)] == whole
+
+
 def test_indexing_does_not_wait_for_ranking_libraries():
     probe = "import sys, rootward_vector.assembly; print({'numpy', 'rapidfuzz'} & {*sys.modules})"
 

@@ -5,9 +5,10 @@ import heapq
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
+from itertools import islice
 
 from rootward.v1.common_pb2 import EdgeKind, Meaning, Symbol, SymbolKind
 from rootward.v1.vector_pb2 import Hit, SearchRequest, SearchResponse
@@ -49,8 +50,10 @@ WEIGHTS = {
     "same_file": -0.4,
 }
 FIELD_WEIGHTS: Mapping[Field, int] = {"name": 4, "place": 2, "summary": 1, "body": 1}
-_CANDIDATES = 150
-_FINALISTS = 40
+_DEPTHS = (75, 600, 5000)
+"""Each signal gives this many candidates for the hits up to this rank."""
+_FINALISTS = 20
+"""How many places a hit may gain once its symbol and its links have been read."""
 NEAR_COSINE = 0.33
 """With the default embedding model, unrelated text stays below this."""
 POOR_MATCHES = "Nothing matches well: these hits have few or none of the query's words."
@@ -76,8 +79,8 @@ async def search(
     notes: list[str] = []
     only = await filter_of(index, request, notes)
     if query := request.query.strip():
-        ranking = _Ranking(index, query, only, weights_for(query, request.tests, weights))
-        hits = (await ranking.hits(request.offset + limit, notes))[request.offset :]
+        ranking = partial(_Ranking, index, query, only, weights_for(query, request.tests, weights))
+        hits = (await _ranked(ranking, request.offset + limit, notes))[request.offset :]
     else:
         hits = await _tagged(index, only, request.offset, limit, notes)
     if only.tags and not hits and not request.offset:
@@ -93,6 +96,19 @@ def weights_for(
     if _ASKS_FOR_TESTS.search(query):
         return {**weights, "test": -weights["test"]}
     return {**weights, "test": 0} if tests else weights
+
+
+async def _ranked(ranking: Callable[[], "_Ranking"], count: int, notes: list[str]) -> list[Hit]:
+    """The start of one order, whatever the count, so that pages neither repeat nor skip a hit."""
+    hits: dict[str, Hit] = {}
+    for depth in _DEPTHS:
+        wanted = min(count, depth)
+        found = await ranking().hits(depth, wanted, [] if hits else notes)
+        new = [(hit.symbol.id, hit) for hit in found if hit.symbol.id not in hits]
+        hits.update(new[: wanted - len(hits)])
+        if wanted == count or len(found) < wanted:
+            break
+    return list(hits.values())
 
 
 async def _tagged(
@@ -123,8 +139,7 @@ class _Ranking:
         self._matched: dict[Corpus, Scores] = {}
         self._is_near = False
 
-    async def hits(self, count: int, notes: list[str]) -> list[Hit]:
-        depth = min(max(_CANDIDATES, count), 5000)
+    async def hits(self, depth: int, count: int, notes: list[str]) -> list[Hit]:
         _, embedded = await asyncio.gather(self._match_words(depth), self._match_meaning(depth))
         if embedded.note:
             notes.append(embedded.note)
@@ -135,13 +150,13 @@ class _Ranking:
         symbols, meanings, _ = await asyncio.gather(
             self._index.symbols(finalists),
             self._index.meanings(finalists),
-            self._score_links(top(finalists, _FINALISTS)),
+            self._score_links(dict(islice(finalists.items(), _FINALISTS))),
         )
         features = {
             key: self._features(symbol, meanings.get(key)) for key, symbol in symbols.items()
         }
-        scores = {key: score(each, self._weights) for key, each in features.items()}
-        best = _crowded(scores, self._weights["same_file"], count)
+        scores = {key: score(features[key], self._weights) for key in finalists if key in symbols}
+        best = _picked(scores, self._weights["same_file"], count)
         for key, penalty in best.items():
             features[key]["same_file"] = Feature(penalty)
         if best and not await self._matches_well(list(best)[:_JUDGED]):
@@ -277,23 +292,37 @@ class _Ranking:
         return features
 
 
-def _crowded(scores: Scores, weight: float, count: int) -> Scores:
-    """The best after a penalty that grows with each further hit in one file, so that results vary.
+def _penalty(earlier: int) -> float:
+    """It grows with each further hit in one file, so that results vary."""
+    return 2 - 2 * 0.5**earlier
 
-    Gives each with its penalty.
-    """
+
+def _picked(finalists: Scores, weight: float, count: int) -> Scores:
+    """Each hit with its penalty. A place goes to the best of the finalists that can reach it."""
+    waiting, earlier, penalties = iter(finalists), Counter[str](), Scores()
+    paths = {key: path_of(key) for key in finalists}
+    running = set(islice(waiting, _FINALISTS + 1))
+    while running and len(penalties) < count:
+        _, key = min((-finalists[k] - weight * _penalty(earlier[paths[k]]), k) for k in running)
+        penalties[key] = _penalty(earlier[paths[key]])
+        earlier[paths[key]] += 1
+        running ^= {key, *islice(waiting, 1)}
+    return penalties
+
+
+def _crowded(scores: Scores, weight: float, count: int) -> list[str]:
+    """The best after their penalties."""
     waiting = [(-value, key) for key, value in scores.items()]
     heapq.heapify(waiting)
-    earlier, penalties, totals = dict[str, int](), Scores(), Scores()
+    earlier, totals = dict[str, int](), Scores()
     highest: list[float] = []
     # A penalty only lowers a score, so the rest can't catch up with `count` that are ahead.
     while waiting and (len(highest) < count or -waiting[0][0] >= highest[0] or weight > 0):
         _, key = heapq.heappop(waiting)
         before = earlier.get(path := path_of(key), 0)
-        penalties[key], earlier[path] = 2 - 2 * 0.5**before, before + 1
-        totals[key] = scores[key] + penalties[key] * weight
+        totals[key], earlier[path] = scores[key] + _penalty(before) * weight, before + 1
         (heapq.heappush if len(highest) < count else heapq.heappushpop)(highest, totals[key])
-    return {key: penalties[key] for key in top(totals, count)}
+    return list(top(totals, count))
 
 
 def as_question(query: str) -> str:
