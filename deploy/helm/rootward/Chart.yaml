@@ -2,6 +2,6 @@ apiVersion: v2
 name: rootward
 description: From a bug report to its root cause and a verified patch, through a graph of the code
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.29.0-0"
