@@ -12,6 +12,7 @@ from rootward_agent.environment.environment import Environment
 from rootward_agent.environment.sandbox import choose_sandboxes
 from rootward_agent.environment.sandbox.bubblewrap import Bubblewrap
 from rootward_agent.environment.workspace import Workspace
+from rootward_agent.evaluation.examining import examine
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(1800)]
 SCOPE = Scope(tenant="local", repository="shop")
@@ -108,3 +109,19 @@ async def test_go_compiles_once_and_runs_its_tests_every_time(repository, env):
     said = await output(await env(folder), script)
     assert said.startswith("ok")
     assert "(cached)" not in said
+
+
+async def test_examining_a_go_fix_leaves_the_old_code_compiled_for_the_next(repository, env):
+    code = "package shop\n\nfunc Two() int { return 1 }\n"
+    test = 'package shop\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {\n\t_ = Two()\n}\n'
+    folder = repository({"go.mod": "module shop\n", "shop.go": code, "shop_test.go": test})
+    first = await env(folder)
+    await output(
+        first, "sed -i s/1/2/ shop.go; sed -i 's/_ = Two()/_ = 1 \\/ (Two() - 1)/' *_test.go"
+    )
+    found = await examine(first, await first.workspace.diff())
+    assert found.fail_to_pass == ["shop_test.go::TestIt"]
+    await first.close()
+
+    second = await (await env(folder)).trial()
+    assert "/compile " not in await output(second, "go build -x testing")

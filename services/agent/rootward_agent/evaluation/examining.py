@@ -33,7 +33,11 @@ async def examine(env: Environment, diff: str) -> ExamineFixResponse:
     test_patch = await trial.diff_of(trial.unfixed)
     if not test_patch or not patch:
         return ExamineFixResponse(problem=f"it changes no {'test' if patch else 'code'}")
-    after = await _run_with_fix(trial, await on_disk(_files_to_run, trial))
+    files = await on_disk(_files_to_run, trial)
+    for suite in trial.suites:
+        if suite.warm_up and any(map(suite.covers, files)):
+            await trial.warm_up(suite)
+    after = await _run_with_fix(trial, files)
     if after is None:
         return ExamineFixResponse(problem="no runner is known for its tests")
     if after.outcome.status or not passed_in(after):
