@@ -12,7 +12,9 @@ from rootward_agent.environment.environment import Environment
 from rootward_agent.environment.sandbox import choose_sandboxes
 from rootward_agent.environment.sandbox.bubblewrap import Bubblewrap
 from rootward_agent.environment.workspace import Workspace
+from rootward_agent.environment.workspace.checkpoints import Checkpoint
 from rootward_agent.evaluation.examining import examine
+from rootward_agent.verification.spectra import failing_run, trial_of
 
 pytestmark = [pytest.mark.stack, pytest.mark.timeout(1800)]
 SCOPE = Scope(tenant="local", repository="shop")
@@ -111,16 +113,23 @@ async def test_go_compiles_once_and_runs_its_tests_every_time(repository, env):
     assert "(cached)" not in said
 
 
-async def test_examining_a_go_fix_leaves_the_old_code_compiled_for_the_next(repository, env):
-    code = "package shop\n\nfunc Two() int { return 1 }\n"
-    test = 'package shop\n\nimport "testing"\n\nfunc TestIt(t *testing.T) {\n\t_ = Two()\n}\n'
-    folder = repository({"go.mod": "module shop\n", "shop.go": code, "shop_test.go": test})
-    first = await env(folder)
-    await output(
-        first, "sed -i s/1/2/ shop.go; sed -i 's/_ = Two()/_ = 1 \\/ (Two() - 1)/' *_test.go"
-    )
-    found = await examine(first, await first.workspace.diff())
+async def examine_the_fix(env):
+    await output(env, "sed -i s/1/2/ shop.go; echo '// Fixed.' >> shop_test.go")
+    found = await examine(env, await env.workspace.diff())
     assert found.fail_to_pass == ["shop_test.go::TestIt"]
+
+
+async def record_the_failure(env):
+    run = await failing_run(await trial_of(env, Checkpoint(), ""), "go test .")
+    assert "divide by zero" in run.outcome.output
+
+
+@pytest.mark.parametrize("work", [examine_the_fix, record_the_failure])
+async def test_go_s_dependencies_stay_compiled_for_the_next_trial(repository, env, work):
+    code = "package shop\n\nfunc Two() int { return 1 }\n"
+    test = 'package shop\n\nimport "testing"\n\nfunc TestIt(*testing.T) { _ = 1 / (Two() - 1) }\n'
+    folder = repository({"go.mod": "module shop\n", "shop.go": code, "shop_test.go": test})
+    await work(first := await env(folder))
     await first.close()
 
     second = await (await env(folder)).trial()

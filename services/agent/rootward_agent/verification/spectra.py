@@ -42,6 +42,9 @@ async def trial_of(env: Environment, state: Checkpoint, suite: str) -> Trial:
 async def failing_run(trial: Trial, command: str, timeout: float = 0) -> TestRun:
     """On the indexed code. A command that passes runs again, since it may fail only at times."""
     timeout = timeout or trial.env.settings.sandbox.timeout
+    for suite in trial.suites:
+        if suite.warm_up.partition(" ")[0] in re.findall(r"\w+", command):
+            await trial.warm_up(suite)
     deadline, tries = time.monotonic() + _RETRY_SECONDS, 0
     while tries < _MOST_TRIES and time.monotonic() < deadline:
         tries += 1
