@@ -158,6 +158,7 @@ async def answer_to(user, method, ids):
         return f"{error.code.name} {error.reason} {error.message}"
 
 
+@pytest.mark.slow
 async def test_a_limited_repository_shows_in_no_answer_to_an_outsider(company):
     team = await company()
     insider, outsider, url = team.ana, team.bo, f"{team.git_host.url}/payments/victim-ledger"

@@ -58,6 +58,7 @@ def test_without_a_model_fix_shows_the_suspects_and_how_to_connect_one(cli, fold
 
 
 @pytest.mark.parametrize("variables", [{"ROOTWARD_AGENT_MAX_SUBMISSIONS": "2"}])
+@pytest.mark.slow
 async def test_a_wrong_patch_is_sent_back_and_never_verified(model, runs, folder, variables):
     model.script(*shop.lean_fix("return price - percent * 3"), submit())
     run = await runs.finish("lean")
@@ -89,6 +90,7 @@ async def test_a_dodge_is_sent_back_and_leads_the_report_if_the_agent_insists(mo
     assert lead.endswith("The agent insists: 200 is special.")
 
 
+@pytest.mark.slow
 async def test_reading_the_source_is_no_proof(model, runs):
     check = "grep -q '// 100$' <(head -2 shop/prices.py) || { echo unfixed; exit 1; }"
     model.script(shell(check), edit() + submit(reproduction=check, fails_with="unfixed"))
@@ -111,6 +113,7 @@ async def test_a_changed_test_is_shown_before_and_after_and_left_to_the_user(mod
     assert shown.index(old) < shown.index("After:") < shown.index("assertTrue")
 
 
+@pytest.mark.slow
 async def test_without_a_reproduction_a_patch_is_unverified_with_the_reason(model, runs):
     excuse = call("submit", summary="Fixed.", cannot_reproduce="It needs the payment server.")
     model.script(edit() + excuse, shell("true") + excuse)

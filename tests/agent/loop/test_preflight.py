@@ -58,6 +58,7 @@ async def test_a_suite_that_cannot_start_stops_the_run_unless_the_user_goes_on(
     assert shop.FIX in run.result.patch
 
 
+@pytest.mark.slow
 def test_doctor_says_whether_the_suite_starts(model, cli, folder):
     def suite():
         done = cli("doctor", "--quick", "--json", cwd=folder, ROOTWARD_EMBED_ENABLED="no")

@@ -33,6 +33,7 @@ def test_a_patch_and_the_same_uncommitted_changes_are_verified_with_no_model(cli
         assert shop.FIX in outcome["patch"]
 
 
+@pytest.mark.slow
 def test_a_patch_that_breaks_a_test_is_unverified_and_a_bad_one_is_bad_input(cli, folder):
     lazy = {"shop/prices.py": FIXED["shop/prices.py"].replace(shop.FIX, "return price * 9 // 10")}
     patch = patch_of(folder, FIXED | lazy)

@@ -56,6 +56,7 @@ def test_a_package_is_built_for_each_run_only_if_its_tests_load_the_build(text, 
     assert (suite.build, suite.feeds_tests) == ("npm run build", is_built_first)
 
 
+@pytest.mark.slow
 async def test_the_old_code_is_built_last_and_not_tried_for_a_patch_that_breaks_tests(
     project, runs
 ):

@@ -20,6 +20,7 @@ MARKING = "os.makedirs(os.path.dirname(MARK), exist_ok=True)\nopen(MARK, 'w').cl
 
 
 @pytest.mark.parametrize("mark", ["$HOME/mark", "$GOCACHE/mark"])
+@pytest.mark.slow
 async def test_a_patch_cannot_make_the_old_code_fail_too_or_spoil_the_next_patch(project, mark):
     old, fixed = doubling_wrongly_if(mark)
     d = await project(BASE | {"shop.py": old}, REGRESSION | {"shop.py": fixed + MARKING})

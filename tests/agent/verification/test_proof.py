@@ -39,6 +39,7 @@ async def test_a_patch_that_shows_nothing_is_unverified(project):
     assert "not with the declared text" in (await d.verify(SCRIPT, "KeyError")).reason
 
 
+@pytest.mark.slow
 async def test_where_there_are_tests_a_script_needs_a_reason_and_is_printed(project):
     d = await project(BASE, {"shop.py": FIXED})
     assert "not one of the project's tests" in (await d.verify(test=SCRIPT)).reason
@@ -85,6 +86,7 @@ async def test_inspecting_the_source_is_no_proof_even_beside_a_changelog(scripte
     assert "not the source text or the diff" in (await d.verify(RUN, "wrong total")).reason
 
 
+@pytest.mark.slow
 async def test_a_test_of_the_project_may_not_read_the_source_either(project):
     reader = case(test_total="self.assertIn('a + b', open('shop.py').read())")
     d = await project(BASE, {"shop.py": FIXED, "tests/test_total.py": reader})
@@ -128,6 +130,7 @@ async def test_a_hang_is_a_failure(project):
 EVERY_THIRD = 'echo >> "$HOME/runs"; [ $(($(wc -l < "$HOME/runs") %% 3)) != 0 ] || %s\n'
 
 
+@pytest.mark.slow
 async def test_an_intermittent_failure_is_repeated_until_luck_is_ruled_out(project):
     files = {"run.sh": EVERY_THIRD % "exit 1"}
     d = await project(files, {"run.sh": EVERY_THIRD % "exit 0"})

@@ -147,6 +147,7 @@ async def test_a_narrowed_suite_is_said_to_be(project):
     ("code", "tests"),
     [("till/till.go", "till/till_test.go"), ("web/till.js", "web/till.test.js")],
 )
+@pytest.mark.slow
 async def test_one_language_s_tests_are_no_evidence_for_a_change_in_another(project, code, tests):
     files = BASE | {code: "package till\n", tests: "package till\n"}
     d = await project(files, FIX, test_command="python -m unittest discover tests")

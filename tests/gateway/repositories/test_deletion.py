@@ -29,6 +29,7 @@ def left_on_disk(tmp_path):
 
 
 @pytest.mark.parametrize("through", ["the gateway", "the vector service"])
+@pytest.mark.slow
 async def test_deleting_during_searches_is_whole_and_no_search_goes_wrong(
     served, git_host, tmp_path, through
 ):
