@@ -183,6 +183,15 @@ async def test_pages_neither_repeat_nor_skip_a_hit(runtime, repository):
     assert [each for at in range(0, 240, 10) for each in await page(at, 10)] == whole
 
 
+async def test_a_page_past_the_last_ranked_hit_says_why_it_is_empty(runtime, scope, monkeypatch):
+    monkeypatch.setattr("rootward_vector.search.ranking._DEPTHS", (1, 2))
+    request = SearchRequest(scope=scope, query="invoice total", offset=2)
+    found = await runtime.services.vector.search(request)
+
+    assert not found.hits
+    assert "Only the first 2 hits are ranked; narrow the search." in found.notes
+
+
 def test_indexing_does_not_wait_for_ranking_libraries():
     probe = "import sys, rootward_vector.assembly; print({'numpy', 'rapidfuzz'} & {*sys.modules})"
 

@@ -108,6 +108,8 @@ async def _ranked(ranking: Callable[[], "_Ranking"], count: int, notes: list[str
         hits.update(new[: wanted - len(hits)])
         if wanted == count or len(found) < wanted:
             break
+    else:
+        notes.append(f"Only the first {len(hits):,} hits are ranked; narrow the search.")
     return list(hits.values())
 
 
