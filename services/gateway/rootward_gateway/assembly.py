@@ -34,6 +34,7 @@ from rootward_gateway.repositories.deletion import Deletion
 from rootward_gateway.repositories.editing import Editing
 from rootward_gateway.repositories.indexing import Indexing
 from rootward_gateway.repositories.local import LocalFolders
+from rootward_gateway.repositories.lost_jobs import LostJobs
 from rootward_gateway.repositories.organisation_sync import Syncing
 from rootward_gateway.repositories.organisations import Organisations
 from rootward_gateway.repositories.polling import Polling
@@ -63,6 +64,7 @@ class Gateway:
         vault = Vault(bus.records, settings.server.secret)
         self._runtime = runtime
         self._indexing = Indexing(runtime, catalogue, vault, background)
+        self._lost_jobs = LostJobs(runtime, catalogue, self._indexing)
         self._deletion = Deletion(runtime, catalogue, self._indexing)
         self._webhooks = Webhooks(runtime, catalogue, self._indexing, vault)
         self._folders = LocalFolders(runtime, catalogue, self._indexing, local, tenant)
@@ -109,6 +111,7 @@ class Gateway:
     async def work(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._indexing.work())
+            tasks.create_task(self._lost_jobs.work())
             tasks.create_task(self._deletion.work())
             tasks.create_task(self._branches.work())
             tasks.create_task(self._polling.work())

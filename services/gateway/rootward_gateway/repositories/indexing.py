@@ -71,10 +71,16 @@ class Indexing:
     def lock(self, tenant: str, name: str) -> AbstractAsyncContextManager[None]:
         return self._runtime.bus.locks.hold(_work_lock(tenant, name))
 
+    async def is_at_work(self, tenant: str, name: str) -> bool:
+        return await self._runtime.bus.locks.is_held(_work_lock(tenant, name))
+
+    async def submit(self, queue: str, tenant: str, name: str) -> None:
+        await jobs.submit(self._runtime, queue, tenant, name.encode())
+
     async def queue(self, tenant: str, name: str) -> Listing:
         mark = partial(_enter, state=pb.REPOSITORY_STATE_QUEUED)
         listing = await self._catalogue.update(tenant, name, mark)
-        await jobs.submit(self._runtime, INDEX_QUEUE, tenant, name.encode())
+        await self.submit(INDEX_QUEUE, tenant, name)
         return listing
 
     async def work(self) -> None:
@@ -173,7 +179,7 @@ class Indexing:
         await blobs.put_many({skipped_key(tenant, name): left_out.SerializeToString()})
         await self._catalogue.update(tenant, name, finish)
         _log.info("Indexed %s of %s: snapshot %d", name, tenant, snapshot.scope.snapshot)
-        await jobs.submit(self._runtime, ENRICH_QUEUE, tenant, name.encode())
+        await self.submit(ENRICH_QUEUE, tenant, name)
 
     async def _enrich(self, tenant: str, name: str) -> None:
         repository = (await self._catalogue.get(tenant, name)).repository

@@ -26,8 +26,6 @@ from rootward_gateway.repositories.organisation_sync import Syncing
 
 CONCURRENCY = 4
 _TICK_SECONDS = 15
-_LOST_JOB_SECONDS = 3600
-"""A repository that has been queued for this long may have lost its job in a crash."""
 _LAST_ROUND = "_gateway.poll.began"
 _log = logging.getLogger(__name__)
 
@@ -65,11 +63,6 @@ class Polling:
         if listing.local or not old.url or old.HasField("gone"):
             return
         if old.state in (*INDEXING_STATES, pb.REPOSITORY_STATE_DELETING):
-            if (
-                old.state in INDEXING_STATES
-                and old.updated.seconds < time.time() - _LOST_JOB_SECONDS
-            ):
-                await self._indexing.queue(tenant, name)
             return
         own = polled_ref(old.ref, old.snapshot.commit)
         refs = [*filter(None, [own, *map(polled_ref_of, old.branches)])]
