@@ -81,6 +81,18 @@ async def test_near_tests_that_do_not_run_are_no_evidence(project, tests, cause)
     assert cause in verdict.reason
 
 
+async def test_cached_results_do_not_excuse_skipping_a_test_that_they_lack(project, tmp_path):
+    (installed := tmp_path / "installed").mkdir()
+    optional = case(test_double=f"shop.ON or self.skipTest('off'); {DOUBLE}")
+    optional += f"import os\nif not os.listdir({str(installed)!r}): del Shop\n"
+    files = {"shop.py": f"{CODE}ON = True\n", "tests/test_z.py": optional}
+    fix = REGRESSION | {"shop.py": f"{FIXED}ON = False\n"}
+    d = await project(BASE | files, fix, paths=[str(installed)])
+    assert (await d.verify()).verified
+    (installed / "package").touch()
+    assert "tests are skipped: tests/test_z.py::Shop::test_double" in (await d.verify()).reason
+
+
 async def test_a_suite_that_cannot_start_is_named_with_the_remedy(project):
     files = BASE | {".rootward/checks.toml": 'test = "no-such-runner"\n'}
     d = await project(files, FIX | {".rootward/checks.toml": 'test = "true"\n'})

@@ -124,7 +124,8 @@ class Comparer:
         """The cheapest account of the old code that explains `after`, or shows what broke."""
         if not has_started(self._suite, after):
             return await self._whole_baseline()
-        if cached and await self._explains(cached, after, is_fresh=False):
+        is_current = cached and not self._predates(cached, after)
+        if cached and is_current and await self._explains(cached, after, is_fresh=False):
             return cached
         if self._suite.lists:
             doubtful = [test for test, now in after.results.items() if now.status != Status.PASSED]
@@ -133,6 +134,19 @@ class Comparer:
             if run.results and await self._explains(partial, after, is_fresh=True):
                 return partial
         return await self._whole_baseline()
+
+    def _predates(self, cached: Baseline, after: TestRun) -> bool:
+        """Whether more of the old tests may run now than did then, as after installing a package.
+
+        One of those that the patch skips or removes would pass for a new test, or go unnoticed.
+        """
+        before = cached.results
+        unheard = self._trial.base.paths - {test.path for test in before if test.name}
+        return any(
+            now.status == Status.SKIPPED or test.path in unheard
+            for test, now in after.results.items()
+            if test not in before
+        )
 
     async def _explains(self, baseline: Baseline, after: TestRun, is_fresh: bool) -> bool:
         changes = difference(baseline.results, after.results, self._changed)
