@@ -96,7 +96,7 @@ class Reader:
         return path[len(root) + 1 :] if root else path
 
     def _records(self, data: bytes) -> _Found:
-        """Our own reporters' lines. Python's has several `.steps` for each test."""
+        """Our own reporters' lines. In `.steps`, a test may have several."""
         for line in data.splitlines():
             with suppress(msgspec.DecodeError, UnicodeError):
                 record = msgspec.json.decode(line, type=_Record)
@@ -128,14 +128,8 @@ class Reader:
         return by_stem
 
     def _junit(self, text: str) -> _Found:
-        for element in re.findall(r"(?s)<testsuite\b[^>]*(?<!/)>.*?</testsuite>", text):
-            # Where suites are nested, the match ends with the first inner one.
-            innermost = element[[m.start() for m in re.finditer(r"<testsuite\b", element)][-1] :]
-            try:
-                suite = ElementTree.fromstring(innermost)
-            except ElementTree.ParseError:
-                continue
-            for case in suite.iter("testcase"):
+        for suite in _junit_suites(text):
+            for case in suite.findall("testcase"):
                 owner = case.get("classname", "")
                 path = self._file_of(owner) or self._file_of(suite.get("name", ""))
                 name = owner.rpartition(".")[2] if path else owner
@@ -211,6 +205,17 @@ class Reader:
                 fitting = [p for p in self._files if file and f"/{p}".endswith(f"/{file}")]
                 path, target = fitting[0] if len(fitting) == 1 else "", binary or crate
         return _numbered(found)
+
+
+def _junit_suites(text: str) -> Iterator[ElementTree.Element]:
+    """Each suite at any depth, among documents and other output. It may hold cases and suites."""
+    opened: list[int] = []
+    for tag in re.finditer(r"<(/?)testsuites?\b[^>]*(?<!/)>", text):
+        if not tag[1]:
+            opened.append(tag.start())
+        elif opened:
+            with suppress(ElementTree.ParseError):
+                yield ElementTree.fromstring(text[opened.pop() : tag.end()])
 
 
 def _rank(result: Result | None) -> int:
