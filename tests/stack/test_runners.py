@@ -22,6 +22,7 @@ class Project(NamedTuple):
     broken: str
     install: str = ""
     python: str = ""
+    passed: int = 2
 
 
 def python(module, broken, interpreter, **more):
@@ -89,6 +90,62 @@ def java_test(name, check):
     return f"public class {name} {{ {method} }}"
 
 
+def ruby(test, name, broken, gem, **more):
+    """`test` is a file's text, and `name` its path."""
+    code = "def total(a, b)\n  a - b\nend\n\ndef twice(a)\n  a * 2\nend\n"
+    files = {
+        "lib/shop.rb": code,
+        name % "shop": test % ("Shop", "twice(2)", 4),
+        "Gemfile": f"gem 'rake'\ngem '{gem}'\n",
+        ".gitignore": "Gemfile.lock\n",
+    }
+    regression = {name % "total": test % ("Total", "total(2, 3)", 5)}
+    broken = f"{name % 'shop'}::{broken}"
+    return Project(files | more, regression, broken, "bundle install --local --quiet")
+
+
+def php_test(name, call, expected):
+    """The test stands before one whose rows are a suite of their own in the report."""
+    rows = "public static function rows() { return [[1]]; }\n/** @dataProvider rows */\n"
+    rows += "public function testRows($n) { $this->assertSame(1, $n); }\n"
+    return (
+        "<?php\nrequire_once 'src/shop.php';\n"
+        f"class {name} extends PHPUnit\\Framework\\TestCase {{\n"
+        f"public function testIt() {{ $this->assertSame({expected}, {call}); }}\n"
+        f"{rows if name == 'ShopTest' else ''}}}\n"
+    )
+
+
+def elixir_test(name, check):
+    test = f'test "is \\"right\\", ünï", do: assert(Shop.{check})'
+    return f"defmodule {name} do\n  use ExUnit.Case\n  {test}\nend\n"
+
+
+RSPEC = """require 'shop'
+describe '%s' do
+  it('is "right", ünï') { expect(%s).to eq %d }
+end
+"""
+MINITEST = """require 'test_helper'
+describe '%s' do
+  it('is right') { _(%s).must_equal %d }
+end
+"""
+TEST_UNIT = """require 'shop'
+class %sTest < Test::Unit::TestCase
+  def test_it
+    assert_equal(%s, %d)
+  end
+end
+"""
+RAKEFILE = """require 'rake/testtask'
+Rake::TestTask.new { |t| t.libs << 'test'; t.pattern = 'test/*_test.rb'; t.ruby_opts = [%s] }
+"""
+MIX = """defmodule Shop.MixProject do
+  use Mix.Project
+  def project, do: [app: :shop, version: "0.1.0", deps: [{:rates, path: "deps/rates"}]]
+end
+"""
 MANAGE = """import sys, django.conf, django.core.management as m
 django.conf.settings.configure(DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3"}})
 m.execute_from_command_line(sys.argv)
@@ -179,6 +236,50 @@ PROJECTS = {
     ),
     "maven": java({"pom.xml": POM}, "mvn -q -B test"),
     "gradle": java({"build.gradle": GRADLE}, "gradle -q --no-daemon test"),
+    "rspec": ruby(RSPEC, "spec/%s_spec.rb", 'Shop is "right", ünï', "rspec", **{".rspec": ""}),
+    "minitest": ruby(
+        MINITEST,
+        "test/%s_test.rb",
+        "Shop.is right",
+        "minitest",
+        Rakefile=RAKEFILE % "",
+        **{"test/test_helper.rb": "require 'minitest/autorun'\nrequire 'shop'\n"},
+    ),
+    "test-unit": ruby(
+        TEST_UNIT,
+        "test/%s_test.rb",
+        "ShopTest.test_it",
+        "test-unit",
+        Rakefile=RAKEFILE % "'-rtest/unit'",
+    ),
+    "phpunit": Project(
+        {
+            "src/shop.php": "<?php\nfunction total($a, $b) { return $a - $b; }\n"
+            "function twice($a) { return $a * 2; }\n",
+            "tests/ShopTest.php": php_test("ShopTest", "twice(2)", 4),
+            "phpunit.xml.dist": '<phpunit><testsuite name="all"><directory>tests</directory>'
+            "</testsuite></phpunit>",
+            ".gitignore": "vendor\n",
+        },
+        {"tests/TotalTest.php": php_test("TotalTest", "total(2, 3)", 5)},
+        "tests/ShopTest.php::ShopTest.testIt",
+        "mkdir -p vendor/bin && cp $(command -v phpunit) vendor/bin",
+        passed=3,
+    ),
+    "mix": Project(
+        {
+            "lib/shop.ex": "defmodule Shop do\n  def total(a, b), do: a - b + Rates.none()\n"
+            "  def twice(a), do: a * 2\nend\n",
+            "test/shop_test.exs": elixir_test("ShopTest", "twice(2) == 4"),
+            "test/test_helper.exs": "ExUnit.start()\n",
+            "mix.exs": MIX,
+            ".gitignore": "deps\n_build\n",
+        },
+        {"test/total_test.exs": elixir_test("TotalTest", "total(2, 3) == 5")},
+        'test/shop_test.exs::ShopTest.test is "right", ünï',
+        "mix new deps/rates && echo 'defmodule Rates, do: def(none, do: 0)' "
+        ">deps/rates/lib/rates.ex && mix test",
+    ),
     "cmake": Project(
         {
             "shop.c": "int total(int a, int b) { return a - b; }\n"
@@ -206,10 +307,11 @@ async def test_a_fix_is_verified_and_a_regression_is_named(runtime, installed):
     d = await ToolDriver.open(runtime, folder, python=project.python, timeout=600)
     source = next(iter(project.files))
     d.write(project.regression)
-    await d.edit(source, "a - b", "a + b")
+    await d.edit(source, "a - ", "a + ")
 
     verdict = await d.verify()
-    assert (verdict.reason, verdict.counts.passed, verdict.counts.not_run) == ("", 2, 0), verdict
+    counts = verdict.counts
+    assert (verdict.reason, counts.passed, counts.not_run) == ("", project.passed, 0), verdict
     assert await d.workspace.changes() == ([source], list(project.regression), [])
 
     await d.edit(source, "a * 2", "a * 3")

@@ -215,6 +215,7 @@ def test_a_quoted_failure_names_its_test_alone(line, test):
 
 
 CASE = "def test_a():\n    assert 1\n"
+RUBY = "class ATest < Minitest::Test\n  def test_a; end\nend\n"
 PACKAGE = '{"scripts": {"test": "vitest", "build": "tsc"}}'
 
 
@@ -237,6 +238,21 @@ PACKAGE = '{"scripts": {"test": "vitest", "build": "tsc"}}'
             ["go test ./...", "cd v2 && go test ./..."],
         ),
         ({"pom.xml": "", "a/pom.xml": "", "build.gradle": ""}, ["mvn test"]),
+        (
+            {"Gemfile": "gem 'rspec'", "Rakefile": "", "spec/a_spec.rb": "describe A do"},
+            ["bundle exec rspec"],
+        ),
+        (
+            {"api/Rakefile": "", "api/test/spec_a.rb": "describe A do", "docs/Gemfile": "gem 'a'"},
+            ["cd api && rake test"],
+        ),
+        (
+            {".rspec": "", "Rakefile": "", "spec/a_spec.rb": "describe A", "test/test_a.rb": RUBY},
+            ["rspec", "rake test"],
+        ),
+        ({"Rakefile": "", "test/test_helper.rb": "require 'minitest'"}, []),
+        ({"a/phpunit.dist.xml": "", "a/tests/ATest.php": ""}, ["cd a && vendor/bin/phpunit"]),
+        ({"mix.exs": "", "apps/a/mix.exs": "", "apps/a/test/a_test.exs": ""}, ["mix test"]),
         ({".rootward/checks.toml": '\ufefftest = ["a", "b"]\r\n', "go.mod": ""}, ["a", "b"]),
     ],
 )
@@ -259,3 +275,37 @@ def test_ticks_are_tests_only_beside_a_count_of_tests():
     read = Reader([], [], str).results
     assert read([], "✓ 23 modules transformed.\n✖ 3 problems (0 errors, 3 warnings)\n") == {}
     assert list(read([], "  ✔ adds (3ms)\n\n  1 test passed\n")) == [Id("", "adds")]
+
+
+def test_junit_cases_count_before_between_and_after_inner_suites():
+    def case(name, inside=""):
+        return f'<testcase classname="A" name="{name}">{inside}</testcase>'
+
+    rows = [f'<testsuite name="rows">{case(name)}</testsuite>' for name in "bd"]
+    cases = [case("a", "<failure/>"), rows[0], case("c"), rows[1], case("e", "<skipped/>")]
+    report = f'<testsuites><testsuite name="A">{"".join(cases)}</testsuite></testsuites>'
+    found = Reader([], [], str).results([(".xml", report.encode())], "a stray <testsuite>\n")
+    assert {test.name: result.status for test, result in found.items()} == {
+        "A.a": "failed",
+        "A.b": "passed",
+        "A.c": "passed",
+        "A.d": "passed",
+        "A.e": "skipped",
+    }
+
+
+def test_a_line_added_to_tests_in_a_language_with_no_grammar_may_be_the_proof():
+    before = 'test "adds" do\n  assert 1\nend\n'
+    file = changed("test/a_test.exs", before, before.replace("end", "  assert 2\nend"))
+    found = read_edits([file], True)
+    assert (list(found.touched), found.extended) == ([file.path], {file.path})
+
+
+def test_helpers_among_tests_are_not_expected_to_give_results():
+    files = {
+        "tests/cart.rs": "cases! { adds }",
+        "tests/util/mod.rs": "pub fn cart() {}",
+        "test/cart_test.rb": RUBY,
+        "test/test_helper.rb": "require 'minitest/autorun'",
+    }
+    assert tree(files).case_files == ["test/cart_test.rb", "tests/cart.rs"]

@@ -6,7 +6,8 @@ root="$(cd "$(dirname "$0")/../../.." && pwd)"
 target="$root/.stack/sandboxes"
 
 missing=()
-for pair in bwrap:bubblewrap podman:podman runc:runc go:golang-go npm:npm cargo:cargo mvn:maven javac:default-jdk-headless cmake:cmake gcc:gcc; do
+for pair in bwrap:bubblewrap podman:podman runc:runc go:golang-go npm:npm cargo:cargo mvn:maven javac:default-jdk-headless cmake:cmake gcc:gcc \
+    bundle:bundler rake:rake rspec:ruby-rspec phpunit:phpunit mix:elixir; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if [ "${#missing[@]}" -gt 0 ]; then

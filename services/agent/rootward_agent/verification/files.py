@@ -15,13 +15,17 @@ from rootward.text import decode
 JAVASCRIPT = suffixes_of("javascript", "typescript", "vue", "svelte")
 JVM = (".java", ".kt", ".scala", ".groovy")
 NATIVE = suffixes_of("c", "cpp")
-REPORTED = ((".py",), (".go",), (".rs",), JVM, JAVASCRIPT)
-"""The suffixes of each language whose runners name their tests, whichever command starts them."""
+ELIXIR = (".ex", ".exs")
+REPORTED = ((".py",), (".go",), (".rs",), (".rb",), (".php",), ELIXIR, JVM, JAVASCRIPT)
+"""The suffixes of each language whose usual runners name their tests."""
 COMMENT_MARKS = {suffix: LINE_COMMENTS[name] for suffix, name in LANGUAGE_OF_SUFFIX.items()}
-COMMENT_MARKS |= dict.fromkeys((".scala", ".groovy", ".swift"), "//")
+COMMENT_MARKS |= dict.fromkeys((".scala", ".groovy", ".swift"), "//") | {".ex": "#"}
 _BUILD_SCRIPT = re.compile(r"(^|/)(setup|noxfile)\.py$|\.config\.[cm]?[jt]s$|\.(kts|rake|pyi)$")
 _RUST_TESTS = re.compile(
     rb"^#\[cfg\(test\)\]\s*\n\s*mod \w+ \{.*^\}\s*\Z", re.MULTILINE | re.DOTALL
+)
+_RUBY_CASE = re.compile(
+    r"(?m)^\s*(def test_|(RSpec\.)?(describe|feature)\b|(it|test|should)[ (]+['\"])"
 )
 _SUGGESTS_TESTS = re.compile(r"(?i)test|check|spec|\bqa\b")
 
@@ -67,6 +71,12 @@ class Tree:
             )
         if path.endswith(JAVASCRIPT) and not is_named_like_tests(path):
             return bool(re.search(r"\b(test|it|describe)(\.\w+)*\(|\bassert\b", self.text(path)))
+        if path.endswith("/mod.rs"):
+            return bool(re.search(r"#\[[\w:]*test", self.text(path)))
+        if path.endswith(".rb"):
+            # `test_helper.rb` is named like the others, and some projects write `spec_cart.rb`.
+            is_named = is_named_like_tests(path) or posixpath.basename(path).startswith("spec_")
+            return is_named and bool(_RUBY_CASE.search(self.text(path)))
         return is_named_like_tests(path) or path.endswith((".rs", ".c", ".cc", ".cpp", ".sh"))
 
     @cached_property

@@ -18,7 +18,7 @@ from rootward_agent.environment.sandbox.contract import HOME
 from rootward_agent.environment.workspace import Workspace
 
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin", "/usr/local/sbin", "/usr/sbin", "/sbin")
-_PROGRAMS = ("node", "npm", "go", "java", "mvn", "gradle", "ruby", "php")
+_PROGRAMS = ("node", "npm", "go", "java", "mvn", "gradle", "ruby", "php", "erl", "elixir")
 _PACKAGE_MANAGERS = ("pnpm", "yarn", "corepack", "poetry")
 # Each is one file, and may lie among other programs' credentials, as in ~/.cargo/bin.
 _SINGLE_FILES = ("bun", "bunx", "uv")
@@ -29,6 +29,7 @@ _OFFLINE = {
     "COREPACK_DEFAULT_TO_LATEST": "0",
     "YARN_ENABLE_NETWORK": "0",
     "UV_OFFLINE": "1",
+    "HEX_OFFLINE": "1",
 }
 # What is installed is read-only, and a patch is no place for a package manager's notes.
 NO_INSTALLING = {
@@ -85,6 +86,8 @@ def find_toolchain(settings: Settings, workspace: Workspace) -> Toolchain:
     _add_cargo(found, environment, home, network)
     _add_maven(found, home, network)
     _add_gradle(found, environment, home, network)
+    _add_mix(found, environment, home)
+    _add_bundler(found, Path(workspace.origin))
     if "node_modules" in workspace.dependencies:
         found.path.append(f"{workspace.origin}/node_modules/.bin")
     found.path = [*dict.fromkeys(p for p in found.path if p not in SYSTEM_PATH), *SYSTEM_PATH]
@@ -281,6 +284,23 @@ def _add_cargo(found: Toolchain, environment: Mapping[str, str], home: Path, net
 def _without_login(address: str) -> str:
     parts = urlsplit(address)
     return urlunsplit(parts._replace(netloc=parts.netloc.rpartition("@")[2], query=""))
+
+
+def _add_mix(found: Toolchain, environment: Mapping[str, str], home: Path) -> None:
+    """Mix refuses a project whose packages come from Hex unless it has Hex, and Rebar for some."""
+    theirs = Path(environment.get("MIX_HOME") or home / ".mix")
+    for name in "archives", "elixir", "rebar3":
+        if (theirs / name).exists():
+            found.readable.append(theirs / name)
+            found.home_links[f".mix/{name}"] = theirs / name
+
+
+def _add_bundler(found: Toolchain, project: Path) -> None:
+    """Where the gems are, and which groups are installed. The file may hold credentials too."""
+    if (config := project / ".bundle" / "config").is_file():
+        with suppress(OSError, ValueError):
+            setting = r'(?m)^(BUNDLE_(?:PATH|WITH|WITHOUT)): "?([\w./: -]+)'
+            found.variables.update(re.findall(setting, config.read_text()))
 
 
 def _add_maven(found: Toolchain, home: Path, network: bool) -> None:

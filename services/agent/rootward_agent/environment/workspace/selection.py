@@ -18,13 +18,13 @@ BYPRODUCTS = """
     __pycache__/ *.py[cod] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .nox/
     .eggs/ *.egg-info/ .coverage .coverage.* htmlcov/ .venv/ node_modules/ .nyc_output/
     *.tsbuildinfo .gradle/ *.class *.o *.a *.so *.dylib *.orig *.rej *.bak *.swp *~ nohup.out
-    .DS_Store
+    .DS_Store .phpunit.result.cache .phpunit.cache/
 """
 # Ignored by git, yet the project does not import without them.
 _GENERATED = """
     *.so *.pyd *.dylib *.egg-info/ *.dist-info/ _version.py version.py *_pb2.py *_pb2_grpc.py
     *.pb.go Cargo.lock .pnp.cjs .pnp.loader.mjs .pnp.data.json **/.yarn/install-state.gz
-    gradle-wrapper.jar maven-wrapper.jar
+    gradle-wrapper.jar maven-wrapper.jar Gemfile.lock mix.lock
 """
 _SCRATCH = """
     /repro /repro[0-9-]* /reproduction* /debug.py /debug_* /scratch /scratch[._]* /tmp[._]* /temp_*
@@ -39,6 +39,7 @@ _OUTPUT_OF = {
     "build.gradle.kts": "build",
     "pom.xml": "target",
     "Cargo.toml": "target",
+    "mix.exs": "_build",
 }
 _PROGRAM_MARKS = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
 
@@ -140,6 +141,8 @@ def _holds_packages(place: Path) -> bool:
     named = real.name in _DEPENDENCY_FOLDERS and real.name == place.name
     if not place.is_symlink() and place.is_dir():
         named |= place.parent.name == ".yarn" and place.name in ("cache", "unplugged")
+        named |= place.name == "deps" and (place.parent / "mix.exs").is_file()
+        named |= place.parent.name == "vendor" and place.name == "bundle"
         named |= (place / "conda-meta").is_dir()
     return os.path.isdir(real) and (named or os.path.exists(real / "pyvenv.cfg"))
 

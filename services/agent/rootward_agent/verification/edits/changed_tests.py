@@ -89,6 +89,8 @@ def _read_file(
     elif is_settings or file.after is None or not runner_settings.only_adds(before, after):
         found.changes.append(Change(_shown(path, "", *runner_settings.differing(before, after))))
     elif before != after:
+        # Without a grammar, what was added may be a test or a part of one.
+        found.touched[path] = set()
         found.extended.add(path)
     elif file.before != file.after and not before:
         found.changes.append(Change(ChangedTest(path=path, before="(binary)", after="(binary)")))

@@ -1,4 +1,4 @@
-"""Make, Go, Cargo, Maven, Gradle, and the runners that need only their usual command."""
+"""Make, Go, Cargo, Maven, Gradle, PHPUnit, Mix, and runners that need only their usual command."""
 
 import posixpath
 import re
@@ -6,20 +6,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from rootward_agent.verification.files import JVM, NATIVE
+from rootward_agent.verification.files import ELIXIR, JVM, NATIVE
 from rootward_agent.verification.runners.project import Project
 from rootward_agent.verification.runners.reporting import REPORTERS
 from rootward_agent.verification.runners.suite import Suite
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_PLAIN_RUNNERS = {
-    ".rspec": ("bundle exec rspec", (".rb",)),
-    "Rakefile": ("bundle exec rake test", (".rb",)),
-    "phpunit.xml": ("vendor/bin/phpunit --log-junit build/junit.xml", (".php",)),
-    "phpunit.xml.dist": ("vendor/bin/phpunit --log-junit build/junit.xml", (".php",)),
-    "Package.swift": ("swift test", (".swift",)),
-    "mix.exs": ("mix test", (".ex", ".exs")),
-}
 
 
 def make(project: Project) -> Iterator[Suite]:
@@ -61,6 +53,23 @@ def jvm(project: Project) -> Iterator[Suite]:
             yield _gradle(folder, project.has(folder, "gradlew"))
 
 
+def phpunit(project: Project) -> Iterator[Suite]:
+    def narrow(files: Sequence[str]) -> str:
+        names = "|".join(map(re.escape, _classes(files)))
+        return f"{script} --filter " + shlex.quote(rf"/\b({names})::/")
+
+    script = f"vendor/bin/phpunit --log-junit {REPORTERS}/reports/phpunit.xml"
+    for folder in project.outermost("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"):
+        if project.cases_in(folder, ".php"):
+            yield Suite("vendor/bin/phpunit", folder, (".php",), script, narrow=narrow)
+
+
+def mix(project: Project) -> Iterator[Suite]:
+    for folder in project.outermost("mix.exs"):
+        if project.cases_in(folder, ".exs"):
+            yield Suite("mix test", folder, ELIXIR, narrow=lambda f: f"mix test {shlex.join(f)}")
+
+
 def others(project: Project) -> Iterator[Suite]:
     if re.search(r"(?i)enable_testing|include\(CTest", project.text("", "CMakeLists.txt")):
         name = "ctest --test-dir build --output-on-failure --output-junit junit.xml"
@@ -68,12 +77,8 @@ def others(project: Project) -> Iterator[Suite]:
         yield Suite(name, "", NATIVE, build=build, feeds_tests=True)
     if any(path.endswith((".sln", ".slnx")) and "/" not in path for path in project.tree.paths):
         yield Suite("dotnet test --no-restore", "", (".cs",))
-    runners = {
-        s: name for file, (name, s) in reversed(_PLAIN_RUNNERS.items()) if project.has("", file)
-    }
-    for suffixes, name in runners.items():
-        if any(path.endswith(suffixes) for path in project.tree.case_files):
-            yield Suite(name, "", suffixes)
+    if project.has("", "Package.swift") and project.cases_in("", ".swift"):
+        yield Suite("swift test", "", (".swift",))
 
 
 def _go_tests(files: Sequence[str]) -> str:

@@ -10,12 +10,12 @@ import msgspec
 from rootward.errors import RootwardError
 from rootward.text import unparsable
 from rootward_agent.verification.files import JVM, Tree
-from rootward_agent.verification.runners import build_tools, node, python
+from rootward_agent.verification.runners import build_tools, node, python, ruby
 from rootward_agent.verification.runners.project import Project
 from rootward_agent.verification.runners.suite import Suite, is_chain
 
 CHECKS_FILE = ".rootward/checks.toml"
-_ALWAYS_NAMED = (".py", ".go", ".rs", *JVM)
+_ALWAYS_NAMED = (".py", ".go", ".rs", ".rb", ".php", ".exs", *JVM)
 _FINDERS = (
     build_tools.make,
     python.find,
@@ -23,6 +23,9 @@ _FINDERS = (
     build_tools.go,
     build_tools.cargo,
     build_tools.jvm,
+    ruby.find,
+    build_tools.phpunit,
+    build_tools.mix,
     build_tools.others,
 )
 

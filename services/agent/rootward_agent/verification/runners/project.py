@@ -27,6 +27,9 @@ class Project:
         folders = self.folders(*manifests)
         return [f for f in folders if not any(holds(outer, f) for outer in folders)]
 
+    def cases_in(self, folder: str, suffix: str) -> list[str]:
+        return [p for p in self.tree.case_files if holds(folder, p) and p.endswith(suffix)]
+
     def has(self, folder: str, name: str) -> bool:
         return posixpath.join(folder, name) in self.tree.paths
 
