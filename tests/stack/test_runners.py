@@ -329,3 +329,63 @@ async def test_a_go_package_without_tests_must_still_compile(runtime, installed)
     d.write(project.regression | {"lib/name.go": "package shop\n"})
     await d.edit("lib/shop.go", "a - b", "a + b")
     assert "breaks the build, `go vet ./...`" in (await d.verify()).reason
+
+
+TWO_TASKS = """task(:lax) { ruby '-Ilib:test', '-e', 'Dir["./test/*_test.rb"].each { load _1 }' }
+task(test: :lax) { ENV['STRICT'] = '1'; Rake::Task[:lax].execute }
+"""
+IN_TWO_MODES = {
+    "node": {
+        "package.json": package("shop", scripts={"test": "node --test && STRICT=1 node --test"}),
+        "test/shop.test.js": imports("node:test", "../shop.js")
+        + "it('is old', () => assert.fail())\n"
+        + DOUBLES.replace("assert.equal", "process.env.STRICT && assert.equal"),
+    },
+    "minitest": {
+        "Rakefile": TWO_TASKS,
+        "test/shop_test.rb": MINITEST % ("Shop", "ENV['STRICT'] ? twice(2) : 4", 4)
+        + "describe('Old') { it('fails') { flunk } }\n",
+    },
+}
+
+
+@pytest.mark.parametrize("name", IN_TWO_MODES)
+async def test_a_chain_goes_on_after_an_old_failure(runtime, repository, name):
+    project = PROJECTS[name]
+    d = await ToolDriver.open(runtime, repository(project.files | IN_TWO_MODES[name]))
+    source = next(iter(project.files))
+    d.write(project.regression)
+    await d.edit(source, "a - ", "a + ")
+    assert (await d.verify()).reason == ""
+    await d.edit(source, "a * 2", "a * 3")
+    assert (await d.verify()).new_failures == [project.broken]
+
+
+@pytest.mark.parametrize("installed", ["minitest"], indirect=True)
+async def test_a_ruby_test_that_is_not_named_like_one_is_reported(runtime, installed):
+    _, folder = installed
+    (folder / "test/odd_test.rb").write_text(
+        "require 'test_helper'\nclass Odd < Minitest::Test\n"
+        "  def self.runnable_methods = ['check']\n  def check = assert_equal(4, twice(2))\nend\n"
+    )
+    d = await ToolDriver.open(runtime, folder)
+    await d.edit("lib/shop.rb", "a * 2", "a * 3")
+    assert "test/odd_test.rb::Odd.check" in (await d.verify()).new_failures
+
+
+@pytest.mark.parametrize("installed", ["rspec", "mix"], indirect=True)
+async def test_reporters_load_also_with_no_sandbox(runtime, installed):
+    project, folder = installed
+    d = await ToolDriver.open(runtime, folder, kind="none")
+    d.write(project.regression)
+    await d.edit(next(iter(project.files)), "a - ", "a + ")
+    verdict = await d.verify()
+    assert (verdict.reason, verdict.counts.passed) == ("", 2)
+
+
+async def test_composer_loads_the_copy_also_with_no_sandbox(runtime, repository):
+    loader = "<?php require dirname(__DIR__) . '/shop.php';"
+    files = {"shop.php": "old", "vendor/autoload.php": loader, ".gitignore": "vendor\n"}
+    d = await ToolDriver.open(runtime, repository(files), kind="none")
+    d.write({"shop.php": "new"})
+    assert (await d.env.run("php vendor/autoload.php")).output == "new"

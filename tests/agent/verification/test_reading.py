@@ -305,7 +305,7 @@ def test_helpers_among_tests_are_not_expected_to_give_results():
     files = {
         "tests/cart.rs": "cases! { adds }",
         "tests/util/mod.rs": "pub fn cart() {}",
-        "test/cart_test.rb": RUBY,
+        "test/cart_test.rb": "class CartTest < Base; include Shared; end",
         "test/test_helper.rb": "require 'minitest/autorun'",
     }
     assert tree(files).case_files == ["test/cart_test.rb", "tests/cart.rs"]

@@ -186,6 +186,45 @@ async def test_a_chain_that_stops_at_an_old_failure_is_no_evidence(project):
     assert "may stop there: nothing was heard of tests/test_shop.py" in verdict.reason
 
 
+UNITTEST = "python -m unittest discover tests"
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        {".rootward/checks.toml": f'test = "cd . && {UNITTEST} && STRICT=1 {UNITTEST}"\n'},
+        {
+            ".rootward/checks.toml": 'test = "make test"\n',
+            "Makefile": f"test:\n\t{UNITTEST}\n\tSTRICT=1 {UNITTEST}\n",
+        },
+    ],
+)
+async def test_the_steps_after_an_old_failure_are_run_too(project, chain):
+    strict = f"'STRICT' in __import__('os').environ and {DOUBLE}"
+    tests = {"tests/test_shop.py": case(test_double=strict, test_old="self.fail()")}
+    d = await project(BASE | tests | chain, BREAKS)
+    assert (await d.verify()).new_failures == [BROKEN]
+
+
+async def test_a_chain_whose_later_steps_cannot_be_run_is_no_evidence(project):
+    files = {
+        ".rootward/checks.toml": f'test = "[[ a && b ]] && {UNITTEST}"\n',
+        "tests/test_shop.py": case(test_double=DOUBLE, test_old="self.fail()"),
+    }
+    verdict = await (await project(BASE | files, FIX)).verify()
+    assert "its later steps could not be run" in verdict.reason
+
+
+async def test_a_dotnet_suite_that_runs_nothing_is_no_evidence(project, tmp_path):
+    """`dotnet test --no-restore` of SDK 10 prints nothing and succeeds, as `true` does."""
+    (tmp_path / "sdk/bin").mkdir(parents=True)
+    (tmp_path / "sdk/bin/dotnet").symlink_to("/bin/true")
+    files = FOR_PYTEST | {"shop.sln": "", "Cart.cs": "class Cart {}\n"}
+    fix = FIX | {"Cart.cs": "class Basket {}\n"}
+    verdict = await (await project(files, fix, paths=[str(tmp_path / "sdk")])).verify()
+    assert "The suite can't start: `dotnet test --no-restore`" in verdict.reason
+
+
 async def test_tests_see_a_fresh_build_and_a_broken_one_is_refused(project):
     checks = 'build = "mkdir -p dist && cp src/shop.py dist/ && python -S src/main.py"\n'
     checks += 'test = "cd dist && python -m unittest discover ../tests"\n'

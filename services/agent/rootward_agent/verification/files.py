@@ -24,9 +24,6 @@ _BUILD_SCRIPT = re.compile(r"(^|/)(setup|noxfile)\.py$|\.config\.[cm]?[jt]s$|\.(
 _RUST_TESTS = re.compile(
     rb"^#\[cfg\(test\)\]\s*\n\s*mod \w+ \{.*^\}\s*\Z", re.MULTILINE | re.DOTALL
 )
-_RUBY_CASE = re.compile(
-    r"(?m)^\s*(def test_|(RSpec\.)?(describe|feature)\b|(it|test|should)[ (]+['\"])"
-)
 _SUGGESTS_TESTS = re.compile(r"(?i)test|check|spec|\bqa\b")
 
 
@@ -74,9 +71,9 @@ class Tree:
         if path.endswith("/mod.rs"):
             return bool(re.search(r"#\[[\w:]*test", self.text(path)))
         if path.endswith(".rb"):
-            # `test_helper.rb` is named like the others, and some projects write `spec_cart.rb`.
-            is_named = is_named_like_tests(path) or posixpath.basename(path).startswith("spec_")
-            return is_named and bool(_RUBY_CASE.search(self.text(path)))
+            name = PurePosixPath(path).stem
+            is_named = is_named_like_tests(path) or name.startswith("spec_")
+            return is_named and name not in ("test_helper", "spec_helper")
         return is_named_like_tests(path) or path.endswith((".rs", ".c", ".cc", ".cpp", ".sh"))
 
     @cached_property

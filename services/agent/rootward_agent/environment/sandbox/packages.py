@@ -1,4 +1,4 @@
-"""Showing a user's `node_modules` so that test runners can write their caches into it."""
+"""Showing a user's packages so that they load the copy's code, and take runners' caches."""
 
 import os
 import shutil
@@ -67,6 +67,11 @@ def _linked_copy(real: Path, copy: Path) -> Path:
 def link_into_tree(workspace: Workspace, path: str) -> None:
     """Where nothing can be mounted. Links to the repository's own packages lead to the copy's."""
     real = workspace.dependencies[path]
+    if os.path.isfile(f"{real}/autoload.php"):
+        # Composer finds the project beside its own real path, which would be the user's files.
+        parent = disk.make_folder(workspace.tree, PurePosixPath(path).parent)
+        shutil.copytree(real, parent / PurePosixPath(path).name, symlinks=True)
+        return
     if not is_node_modules(path, real):
         disk.put_link(workspace.tree, path, real)
         return

@@ -37,6 +37,7 @@ NO_INSTALLING = {
     "pnpm_config_verify_deps_before_run": "false",
     "UV_NO_SYNC": "1",
 }
+BUNDLER = ("BUNDLE_PATH", "BUNDLE_WITH", "BUNDLE_WITHOUT")
 # What an installation needs of its prefix, which may also be ~/.local or hold an etc/npmrc.
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "include", "pyvenv.cfg")
 
@@ -299,7 +300,7 @@ def _add_bundler(found: Toolchain, project: Path) -> None:
     """Where the gems are, and which groups are installed. The file may hold credentials too."""
     if (config := project / ".bundle" / "config").is_file():
         with suppress(OSError, ValueError):
-            setting = r'(?m)^(BUNDLE_(?:PATH|WITH|WITHOUT)): "?([\w./: -]+)'
+            setting = rf'(?m)^({"|".join(BUNDLER)}): "?([\w./: -]+)'
             found.variables.update(re.findall(setting, config.read_text()))
 
 

@@ -20,6 +20,7 @@ from rootward_agent.environment.sandbox.caches import OWN, Caches
 from rootward_agent.environment.sandbox.contract import HOME, QUIET, Command, Outcome
 from rootward_agent.environment.sandbox.process import run_process, tethered_entry
 from rootward_agent.environment.sandbox.toolchain import (
+    BUNDLER,
     NO_INSTALLING,
     find_toolchain,
     import_folders,
@@ -27,7 +28,7 @@ from rootward_agent.environment.sandbox.toolchain import (
 from rootward_agent.environment.workspace import SCRATCH, Workspace
 
 _SWEEPS = 5
-_PASSED_ON = ("GOFLAGS", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", *NO_INSTALLING)
+_PASSED_ON = ("GOFLAGS", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", *NO_INSTALLING, *BUNDLER)
 
 
 @dataclass

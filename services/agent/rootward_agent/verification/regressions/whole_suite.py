@@ -76,7 +76,7 @@ async def find_regressions(
     failed: list[Comparison] = []
     for suite in trial.suites:
         if suite.name and not _has_run(suite, found.compared):
-            comparison = await Comparer(trial, cache, suite, recorder).compare(list(nearby.names))
+            comparison = await _compare(trial, cache, suite, recorder, list(nearby.names))
             (failed if comparison.gap else found.compared).append(comparison)
             found.notes += comparison.notes
             if not comparison.is_whole:
@@ -97,6 +97,26 @@ async def find_regressions(
         if not found.gaps and not found.broken:
             found.gaps += _lacking(trial, nearby, found, is_narrowed)
     return found
+
+
+async def _compare(
+    trial: Trial, cache: BaselineCache, suite: Suite, recorder: Recorder | None, near: list[str]
+) -> Comparison:
+    first = await Comparer(trial, cache, suite, recorder).compare(near)
+    if (
+        first.gap
+        or first.changes.broken
+        or not (suite.may_stop_early and first.after.outcome.status)
+    ):
+        return first
+    # Every file was heard of, but the steps after the old failure may run them in other ways.
+    whole = await Comparer(trial, cache, suite.going_on(), None).compare([])
+    if not whole.changes.broken and len(whole.after.results) < len(first.after.results):
+        whole.gap = whole.gap or (
+            f"`{suite}` fails without the patch too, and its later steps could not be run. Fix "
+            "that failure, or give a command that runs every test with `--suite`."
+        )
+    return whole if whole.gap or whole.changes.broken else first
 
 
 def _has_run(suite: Suite, compared: Sequence[Comparison]) -> bool:

@@ -60,8 +60,7 @@ def phpunit(project: Project) -> Iterator[Suite]:
 
     script = f"vendor/bin/phpunit --log-junit {REPORTERS}/reports/phpunit.xml"
     for folder in project.outermost("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"):
-        if project.cases_in(folder, ".php"):
-            yield Suite("vendor/bin/phpunit", folder, (".php",), script, narrow=narrow)
+        yield Suite("vendor/bin/phpunit", folder, (".php",), script, narrow=narrow)
 
 
 def mix(project: Project) -> Iterator[Suite]:
@@ -76,7 +75,8 @@ def others(project: Project) -> Iterator[Suite]:
         build = "cmake -B build && cmake --build build"
         yield Suite(name, "", NATIVE, build=build, feeds_tests=True)
     if any(path.endswith((".sln", ".slnx")) and "/" not in path for path in project.tree.paths):
-        yield Suite("dotnet test --no-restore", "", (".cs",))
+        # Where nothing is restored, as in a clean copy, it succeeds without a word.
+        yield Suite("dotnet test --no-restore", "", (".cs",), has_named_tests=True)
     if project.has("", "Package.swift") and project.cases_in("", ".swift"):
         yield Suite("swift test", "", (".swift",))
 

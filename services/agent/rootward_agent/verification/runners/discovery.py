@@ -48,7 +48,7 @@ def find_suites(tree: Tree, changed: Sequence[str] = ()) -> list[Suite]:
         suites = [suite for find in _FINDERS for suite in find(project)]
         cases = [path for path in tree.case_files if path.endswith(_ALWAYS_NAMED)]
         suites = [
-            replace(s, has_named_tests=bool(s.suffixes) and any(map(s.covers, cases)))
+            replace(s, has_named_tests=True) if s.suffixes and any(map(s.covers, cases)) else s
             for s in suites
         ]
     if checks.build:

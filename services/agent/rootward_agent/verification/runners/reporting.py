@@ -16,7 +16,7 @@ _LARGEST_REPORT = 256 << 20
 _SCRIPT = f"""\
 export ROOTWARD_ROOT="$PWD" PYTHONPATH="{REPORTERS}${{PYTHONPATH:+:$PYTHONPATH}}"
 export NODE_OPTIONS="--require={REPORTERS}/hook.cjs $NODE_OPTIONS"
-export RUBYOPT="-r{REPORTERS}/reporter.rb $RUBYOPT"
+export RUBYOPT=-r"{REPORTERS}/reporter.rb $RUBYOPT"
 for program in node go mix; do
   type -P $program >/dev/null || rm -f {REPORTERS}/$program
 done

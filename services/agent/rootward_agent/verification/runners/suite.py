@@ -4,9 +4,10 @@ import posixpath
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rootward_agent.verification.files import JAVASCRIPT
+from rootward_agent.verification.runners.reporting import REPORTERS
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Suite:
         if files is None or self.narrow is None:
             return self.inside(self.script or self.name)
         return self.inside(self.narrow([posixpath.relpath(f, self.folder or ".") for f in files]))
+
+    def going_on(self) -> "Suite":
+        """The same chain, whose steps all run. Only its tests' results then mean anything."""
+        script = f"{REPORTERS}/keep_going.sh -c {shlex.quote(self.script or self.name)}"
+        return replace(self, script=script, narrow=None, may_stop_early=False)
 
     def inside(self, script: str) -> str:
         return f"cd {shlex.quote(f'./{self.folder}')} && {{ {script}\n}}" if self.folder else script

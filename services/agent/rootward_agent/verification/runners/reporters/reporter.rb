@@ -14,8 +14,11 @@ module RootwardReporter
       (@owners[runner] ||= run).equal?(run)
     end
 
-    # Namesakes are numbered as they are defined, since they may run in any order.
+    # Namesakes are numbered as they are defined, since they may run in any order. A test that was
+    # not known at the start is introduced when it has run.
     def introduce(key, path, name)
+      return if @names.key?(key)
+
       path = File.expand_path(path.to_s, DIRECTORY)
       count = @seen[[path, name]] += 1
       @names[key] = [path, count > 1 ? "#{name} ##{count}" : name]
@@ -38,29 +41,32 @@ module RootwardReporter
 
   module ForRSpec
     def start(*)
-      if RootwardReporter.owns?(:rspec, self)
-        ::RSpec.world.example_groups.flat_map(&:descendant_filtered_examples).each do |example|
-          path = example.metadata[:rerun_file_path]
-          RootwardReporter.introduce(example.object_id, path, example.full_description.strip)
-          RootwardReporter.report(example.object_id, :unreached)
-        end
-      end
+      examples = ::RSpec.world.example_groups.flat_map(&:descendant_filtered_examples)
+      examples.each { |example| tell_rootward(example, :unreached) }
       super
     end
 
     def example_passed(example)
-      RootwardReporter.report(example.object_id, :passed)
+      tell_rootward(example, :passed)
       super
     end
 
     def example_failed(example)
-      RootwardReporter.report(example.object_id, :failed, example.exception)
+      tell_rootward(example, :failed, example.exception)
       super
     end
 
     def example_pending(example)
-      RootwardReporter.report(example.object_id, :skipped, example.execution_result.pending_message)
+      tell_rootward(example, :skipped, example.execution_result.pending_message)
       super
+    end
+
+    def tell_rootward(example, outcome, message = nil)
+      return unless RootwardReporter.owns?(:rspec, self)
+
+      path = example.metadata[:rerun_file_path]
+      RootwardReporter.introduce(example.object_id, path, example.full_description.strip)
+      RootwardReporter.report(example.object_id, outcome, message)
     end
 
     # A file that does not load, or a hook around a group or the whole suite.
@@ -92,6 +98,7 @@ module RootwardReporter
     def record(result)
       if RootwardReporter.owns?(:minitest, self) && result.respond_to?(:klass)
         key = [result.klass, result.name.to_s, *result.source_location.first(2)]
+        RootwardReporter.introduce(key, key[2], "#{result.klass}.#{result.name}")
         outcome = result.skipped? ? :skipped : result.passed? ? :passed : :failed
         RootwardReporter.report(key, outcome, result.failure && result.failure.message)
       end
@@ -126,11 +133,21 @@ module RootwardReporter
     end
   end
 
+  # What `make -i` does.
+  module ForRake
+    def execute(*)
+      super
+    rescue StandardError => error
+      warn error.message
+    end
+  end
+
   DIRECTORY = Dir.pwd
   HOOKS = {
     "RSpec::Core::Reporter" => ForRSpec,
     "Minitest::CompositeReporter" => ForMinitest,
     "Test::Unit::TestCase" => ForTestUnit,
+    "Rake::Task" => (ForRake if ENV["ROOTWARD_KEEP_GOING"]),
   }.freeze
   NAME_OF = Module.instance_method(:name)
 
