@@ -11,10 +11,10 @@ import pytest
 
 from tests.processes import Process, free_port
 from tests.stack.chart.rendering import ROOT, launch_of, render
+from tests.stack.nats import pinned_nats
 from tests.waiting import eventually
 
 pytestmark = pytest.mark.stack
-PINNED = ROOT / ".stack/nats-pinned/bin/nats-server"
 TOKEN = "1-is-its-first-character"
 
 
@@ -24,7 +24,7 @@ class Servers:
     def __init__(self, folder, started):
         self._folder, self._started = folder, started
         self._ports = [{usual: free_port() for usual in (4222, 6222, 8222)} for _ in range(5)]
-        self.program = PINNED
+        self.program = pinned_nats()
 
     def volume(self, number):
         (folder := self._folder / f"data-{number}").mkdir(exist_ok=True)
@@ -70,7 +70,6 @@ class Servers:
 
 @pytest.fixture
 def servers(tmp_path):
-    assert PINNED.exists(), "Run tests/stack/install/nats-pinned.sh."
     with ExitStack() as started:
         yield Servers(tmp_path, started)
 

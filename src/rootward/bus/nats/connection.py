@@ -17,7 +17,7 @@ from nats.js import api
 from nats.js.errors import APIError, NoStreamResponseError, NotFoundError, ServiceUnavailableError
 
 from rootward.bus import conflict
-from rootward.bus.nats.replication import Replication
+from rootward.bus.nats.replication import Replication, is_from_leader
 from rootward.config.serving import NatsSettings
 from rootward.errors import Code, Reason, RootwardError
 
@@ -106,16 +106,15 @@ class Connection:
 
     async def ask(self, subject: str, **arguments: object) -> Any:
         """Call JetStream's API, for what nats-py has no option for or decodes slowly."""
+        return await self.retrying(lambda: self.ask_once(subject, **arguments))
 
-        async def call() -> Any:
-            body = msgspec.json.encode(arguments)
-            reply = await self.client.request(f"$JS.API.{subject}", body, REPLY_SECONDS)
-            answer = msgspec.json.decode(reply.data)
-            if "error" in answer:
-                APIError.from_error(answer["error"])
-            return answer
-
-        return await self.retrying(call)
+    async def ask_once(self, subject: str, **arguments: object) -> Any:
+        body = msgspec.json.encode(arguments)
+        reply = await self.client.request(f"$JS.API.{subject}", body, REPLY_SECONDS)
+        answer = msgspec.json.decode(reply.data)
+        if "error" in answer:
+            APIError.from_error(answer["error"])
+        return answer
 
     async def bucket(self, name: str, ttl: float | None = None) -> "Stream":
         bucket = f"{self._settings.namespace}_{name}"
@@ -200,14 +199,23 @@ class Stream:
         found: dict[str, int] = {}
         offset = 0
         while True:
-            answer = await self.connection.ask(
-                f"STREAM.INFO.{self.name}", subjects_filter=f"{self.root}.{pattern}", offset=offset
-            )
+            answer = await self.info(subjects_filter=f"{self.root}.{pattern}", offset=offset)
             page = answer["state"].get("subjects") or {}
             found |= {name.removeprefix(f"{self.root}."): count for name, count in page.items()}
             offset += len(page)
             if not page or offset >= answer.get("total", 0):
                 return found
+
+    async def info(self, **arguments: object) -> Any:
+        """As the leader tells it. During an election any copy answers, even an empty one."""
+
+        async def call() -> Any:
+            answer = await self.connection.ask_once(f"STREAM.INFO.{self.name}", **arguments)
+            if not is_from_leader(answer):
+                raise NoStreamResponseError
+            return answer
+
+        return await self.connection.retrying(call)
 
     async def purge(self, pattern: str, up_to: int | None = None) -> None:
         """Remove messages, leaving no marker behind. `up_to` spares later sequences."""

@@ -6,6 +6,10 @@ that it wants, and then for fewer. Copies are added and never taken away.
 New copies are empty at first. If they are a majority and the old server is lost, they elect one of
 their own, and the stream is empty for good. So one copy becomes two, of which neither can lead
 alone, and only when the second is filled does a third follow.
+
+NATS 2.14 fills a third or later copy from a snapshot that lists only the earlier members. Should
+that copy be elected, it counts neither itself nor other new copies, so the stream stops with the
+loss of one old server. Any update of the stream makes every copy take the list from the cluster.
 """
 
 import asyncio
@@ -22,6 +26,8 @@ USUAL_COPIES = 3
 REVIEW_SECONDS = 30
 _STEADY_LOOKS, _LOOK_SECONDS = 10, 0.5
 _PROBE = "_copies"
+_BEING_RAISED = "New copies are being added."
+"""A stream's description until they know its members, so that any process can finish the work."""
 _NO_PEERS, _NOT_CLUSTERED, _NAME_IN_USE = 10005, 10074, 10058
 _log = logging.getLogger(__name__)
 
@@ -45,7 +51,7 @@ class Replication:
         if not info.get("cluster", {}).get("name"):
             if self._configured > 1:
                 raise self._not_clustered()
-        elif info["config"]["num_replicas"] < self._wanted:
+        elif info["config"]["num_replicas"] < self._wanted or _is_being_raised(info["config"]):
             self._under_replicated.append(name)
 
     async def keep_adding_copies(self) -> None:
@@ -82,13 +88,18 @@ class Replication:
     async def _add_copies(self, name: str) -> int:
         """As many as there are servers for. Returns how many the stream has then."""
         while True:
-            config = await self._filled(name)
+            config = await self._config(name)
             held: int = config["num_replicas"]
+            if 1 < held < self._wanted and not await self._is_filled(name, config):
+                continue
             if held >= self._wanted or not await self._step(name, config):
+                await self._announce_members(name)
                 return held
 
     async def _step(self, name: str, config: dict[str, Any]) -> bool:
         held = config["num_replicas"]
+        if held > 1:
+            config = config | {"description": _BEING_RAISED}
         for copies in range(min(self._wanted, 2 * held), held, -1):
             try:
                 await self._ask(f"STREAM.UPDATE.{name}", **config | {"num_replicas": copies})
@@ -100,29 +111,37 @@ class Replication:
                 return True
         return False
 
-    async def _filled(self, name: str) -> dict[str, Any]:
-        """The stream's configuration, once it needs no more copies or all of them have its data.
+    async def _announce_members(self, name: str) -> None:
+        """Update the stream until all copies are filled, in case a server is lost before that."""
+        filled = False
+        while _is_being_raised(config := await self._config(name)):
+            if filled:
+                config["description"] = ""
+            await self._ask(f"STREAM.UPDATE.{name}", **config)
+            filled = filled or await self._stays_current(name, config)
+
+    async def _is_filled(self, name: str, config: dict[str, Any]) -> bool:
+        """Whether all copies have the stream's data.
 
         NATS reports a copy as current until that has learnt what it lacks and asked for it. It
         learns so from the first entry of their shared log, which an empty purge has to follow.
         """
-        steady, probed = 0, 0
-        while True:
-            info = await self._ask(f"STREAM.INFO.{name}")
-            config: dict[str, Any] = info["config"]
-            held, others = config["num_replicas"], info["cluster"].get("replicas") or ()
-            if held == 1 or held >= self._wanted:
-                return config
-            if held != probed:
-                await self._ask(
-                    f"STREAM.PURGE.{name}", filter=config["subjects"][0].replace(">", _PROBE)
-                )
-                steady, probed = 0, held
-            elif not info["cluster"].get("leader") or sum(o["current"] for o in others) < held - 1:
-                steady = 0
-            elif (steady := steady + 1) >= _STEADY_LOOKS:
-                return config
+        await self._ask(f"STREAM.PURGE.{name}", filter=config["subjects"][0].replace(">", _PROBE))
+        return await self._stays_current(name, config)
+
+    async def _stays_current(self, name: str, config: dict[str, Any]) -> bool:
+        """Whether the stream has these copies, all current and with a leader, for some seconds."""
+        held, steady = config["num_replicas"], True
+        for _ in range(_STEADY_LOOKS):
             await asyncio.sleep(_LOOK_SECONDS)
+            info = await self._ask(f"STREAM.INFO.{name}")
+            current = 1 + sum(other["current"] for other in info["cluster"].get("replicas") or ())
+            steady &= is_from_leader(info) and info["config"]["num_replicas"] == current == held
+        return steady
+
+    async def _config(self, name: str) -> dict[str, Any]:
+        config: dict[str, Any] = (await self._ask(f"STREAM.INFO.{name}"))["config"]
+        return config
 
     def _not_clustered(self) -> RootwardError:
         message = (
@@ -130,6 +149,19 @@ class Replication:
             "unset it, or use a cluster."
         )
         return not_ready(message)
+
+
+def is_from_leader(info: dict[str, Any]) -> bool:
+    """The server that describes a stream lists the copies other than its own."""
+    group = info.get("cluster", {})
+    if not group.get("name") or info["config"]["num_replicas"] == 1:
+        return True
+    others = [other["name"] for other in group.get("replicas") or ()]
+    return bool(others and group.get("leader") and group["leader"] not in others)
+
+
+def _is_being_raised(config: dict[str, Any]) -> bool:
+    return config.get("description") == _BEING_RAISED
 
 
 def _refused(name: str, error: APIError) -> RootwardError:

@@ -31,7 +31,7 @@ class NatsSpace:
             owner, *key_parts, _identity, _number = name.split(".")
             yield _size(owners.get(owner, "queues"), ".".join(key_parts), size)
         # Reading a work queue would take its jobs, so they are only weighed together.
-        state = (await self.jobs.connection.ask(f"STREAM.INFO.{self.jobs.name}"))["state"]
+        state = (await self.jobs.info())["state"]
         if state["messages"]:
             yield Size("queues", "", state["bytes"])
 
