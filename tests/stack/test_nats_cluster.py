@@ -30,7 +30,11 @@ on_both_versions = pytest.mark.parametrize("program", [pinned_nats, system_nats]
 class Cluster:
     def __init__(self, servers, resources):
         self.servers, self._resources = servers, resources
-        self.urls = tuple(server.url for server in servers)
+
+    @property
+    def urls(self):
+        """Until a server starts, its port may be given to another test's."""
+        return tuple(server.url for server in self.servers if server.process)
 
     def start(self, *numbers):
         for number in numbers:
