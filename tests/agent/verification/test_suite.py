@@ -215,6 +215,67 @@ async def test_a_chain_whose_later_steps_cannot_be_run_is_no_evidence(project):
     assert "its later steps could not be run" in verdict.reason
 
 
+MODES = f"set -eu\n{UNITTEST}\nSTRICT=1 {UNITTEST}\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("sh ci/all.sh", {"ci/all.sh": MODES}),
+        ("sh ./ci/all", {"ci/all": f"#!/bin/sh\n{UNITTEST} && STRICT=1 {UNITTEST}\n"}),
+        ("sh all.sh", {"all.sh": f"for m in A STRICT; do\nenv $m=1 {UNITTEST} || exit\ndone\n"}),
+        ("sh ci/go.sh", {"ci/go.sh": 'sh "$(dirname "$0")/all.sh"\n', "ci/all.sh": MODES}),
+        ("make test", {"Makefile": "test:\n\t@sh all.sh\n", "all.sh": MODES}),
+    ],
+)
+async def test_a_shell_script_that_stops_at_an_old_failure_is_no_evidence(project, command, files):
+    strict = f"'STRICT' in __import__('os').environ and {DOUBLE}"
+    files = files | {
+        ".rootward/checks.toml": f'test = "{command}"\n',
+        "tests/test_shop.py": case(test_double=strict, test_old="self.fail()"),
+    }
+    verdict = await (await project(BASE | files, BREAKS)).verify()
+    assert not verdict.verified
+    assert "may stop there, before its other tests" in verdict.reason
+
+
+@pytest.mark.slow
+async def test_no_other_suite_stands_in_for_the_modes_that_a_script_left(project):
+    files = {
+        "Makefile": "test:\n\t@sh all.sh\n",
+        "all.sh": MODES,
+        "tests/test_shop.py": case(test_double=DOUBLE, test_old="self.fail()"),
+    }
+    verdict = await (await project(FOR_PYTEST | files, FIX)).verify()
+    assert "all.sh may stop there" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("script", "old"),
+    [
+        (f"set -e\n# Runs the tests.\necho Testing\n{UNITTEST}\n", "self.fail()"),
+        (f"{UNITTEST}\nSTRICT=1 {UNITTEST}\n", "self.fail()"),
+        (MODES, "pass"),
+    ],
+)
+async def test_a_shell_script_that_runs_all_its_tests_is_evidence(project, script, old):
+    files = {
+        ".rootward/checks.toml": 'test = "sh all.sh"\n',
+        "all.sh": script,
+        "tests/test_shop.py": case(test_double=DOUBLE, test_old=old),
+    }
+    assert (await (await project(BASE | files, FIX)).verify()).verified
+
+
+async def test_a_build_tools_launcher_is_no_script_of_tests(project):
+    files = {
+        ".rootward/checks.toml": 'test = "sh mvnw test"\n',
+        "mvnw": f"#!/bin/sh\ntest -d tests || exit 1\nexec {UNITTEST}\n",
+        "tests/test_shop.py": case(test_double=DOUBLE, test_old="self.fail()"),
+    }
+    assert (await (await project(BASE | files, FIX)).verify()).verified
+
+
 async def test_a_dotnet_suite_that_runs_nothing_is_no_evidence(project, tmp_path):
     """`dotnet test --no-restore` of SDK 10 prints nothing and succeeds, as `true` does."""
     (tmp_path / "sdk/bin").mkdir(parents=True)

@@ -42,6 +42,8 @@ class Comparison:
     notes: list[str] = field(default_factory=list)
     is_whole: bool = True
     """False if the nearest tests failed, so that the others were not run."""
+    has_steps_left: bool = False
+    """It runs tests, but not in all of its ways, so no other suite can stand in for it."""
 
 
 def has_started(suite: Suite, run: TestRun) -> bool:

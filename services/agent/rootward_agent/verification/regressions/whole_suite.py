@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from rootward.v1.verification_pb2 import TestCounts
+from rootward_agent.environment.workspace.threads import on_disk
 from rootward_agent.runtime.coverage.recorder import Recorder
 from rootward_agent.verification.files import REPORTED, Role
 from rootward_agent.verification.regressions.baseline import BaselineCache
@@ -13,6 +14,7 @@ from rootward_agent.verification.regressions.comparison import Comparer, Compari
 from rootward_agent.verification.regressions.nearby import Nearby
 from rootward_agent.verification.runners.discovery import CHECKS_FILE
 from rootward_agent.verification.runners.results import Results, Status, TestId
+from rootward_agent.verification.runners.shell_scripts import stopping_script
 from rootward_agent.verification.runners.suite import Suite
 from rootward_agent.verification.trial import Trial
 from rootward_agent.verification.wording import listed
@@ -103,15 +105,21 @@ async def _compare(
     trial: Trial, cache: BaselineCache, suite: Suite, recorder: Recorder | None, near: list[str]
 ) -> Comparison:
     first = await Comparer(trial, cache, suite, recorder).compare(near)
-    if (
-        first.gap
-        or first.changes.broken
-        or not (suite.may_stop_early and first.after.outcome.status)
-    ):
+    if first.gap or first.changes.broken or not first.after.outcome.status:
+        return first
+    if script := await on_disk(stopping_script, trial.patched, suite):
+        first.has_steps_left = bool(first.after.results)
+        first.gap = (
+            f"`{suite}` fails without the patch too, and {script} may stop there, before its other "
+            "tests. Fix that failure, or list the script's test commands in "
+            "`.rootward/checks.toml`."
+        )
+    if first.gap or not suite.may_stop_early:
         return first
     # Every file was heard of, but the steps after the old failure may run them in other ways.
     whole = await Comparer(trial, cache, suite.going_on(), None).compare([])
     if not whole.changes.broken and len(whole.after.results) < len(first.after.results):
+        whole.has_steps_left = True
         whole.gap = whole.gap or (
             f"`{suite}` fails without the patch too, and its later steps could not be run. Fix "
             "that failure, or give a command that runs every test with `--suite`."
@@ -135,7 +143,7 @@ def _weigh_failures(trial: Trial, failed: Sequence[Comparison], found: Regressio
     working = [each.suite for each in found.compared]
     for each in failed:
         covered = [path for path in changed if each.suite.covers(path)]
-        if not each.suite.suffixes:
+        if not (each.suite.suffixes or each.has_steps_left):
             own = [other for other in working if other.suffixes]
             is_code = {file.path for file in trial.having(Role.CODE)}
             covered = [p for p in covered if p in is_code and not any(s.covers(p) for s in own)]
